@@ -1,0 +1,60 @@
+"""Fixtures for the real parts: corpora, MinIO and a Dask cluster."""
+
+import os
+import tarfile
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import ROOT, absent
+
+os.environ.update(DO_NOT_TRACK="1", PREFECT_SERVER_ANALYTICS_ENABLED="false")
+settings.register_profile(
+    "quick", derandomize=True, max_examples=25, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+def unpacked(archive, folder, tmp_path_factory):
+    """A corpus from the folder named by TEXPIPE_CORPORA, which holds it unpacked or as an archive."""
+    if "TEXPIPE_CORPORA" not in os.environ:
+        absent(f"set TEXPIPE_CORPORA to a folder that holds {folder} or {archive}")
+    corpora = ROOT / Path(os.environ["TEXPIPE_CORPORA"])
+    if (corpora / folder).is_dir():
+        return corpora / folder
+    if not (corpora / archive).exists():
+        absent(f"{corpora} holds neither {folder} nor {archive}")
+    target = tmp_path_factory.mktemp("corpus")
+    with tarfile.open(corpora / archive) as tar:
+        tar.extractall(target, filter="data")
+    return target / folder
+
+
+@pytest.fixture(scope="session")
+def outex(tmp_path_factory):
+    return unpacked("Outex_TC_00012.tar.xz", "Outex_TC_00012", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def kth(tmp_path_factory):
+    """KTH-TIPS2-b, or a sample of it with images of every physical sample."""
+    return unpacked("KTH-TIPS2-b-sample.tar.gz", "KTH-TIPS2-b", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def minio_server(tmp_path_factory):
+    from tests.minio import Minio
+
+    server = Minio(tmp_path_factory.mktemp("minio"))
+    server.start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def minio(minio_server, monkeypatch):
+    """A running MinIO, with its endpoint and keys in the environment."""
+    for key, value in minio_server.environment.items():
+        monkeypatch.setenv(key, value)
+    return minio_server

@@ -1,0 +1,48 @@
+"""Texture features and k-NN evaluation for image collections of any size."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from texpipe.errors import ImageError, InputError, StoreError, TexpipeError
+from texpipe.version import __version__
+
+if TYPE_CHECKING:
+    from texpipe.datasets.images import read_image
+    from texpipe.descriptors.registry import descriptor
+    from texpipe.evaluation.neighbours import nearest
+    from texpipe.pipeline.api import evaluate, extract, open_store
+
+__all__ = [
+    "ImageError",
+    "InputError",
+    "StoreError",
+    "TexpipeError",
+    "__version__",
+    "descriptor",
+    "evaluate",
+    "extract",
+    "nearest",
+    "open_store",
+    "read_image",
+]
+
+# Loaded on first use, so that `import texpipe` costs no numba, Dask, Zarr or Prefect.
+_HOMES = {
+    "descriptor": "texpipe.descriptors.registry",
+    "evaluate": "texpipe.pipeline.api",
+    "extract": "texpipe.pipeline.api",
+    "nearest": "texpipe.evaluation.neighbours",
+    "open_store": "texpipe.pipeline.api",
+    "read_image": "texpipe.datasets.images",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'texpipe' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(_HOMES[name]), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

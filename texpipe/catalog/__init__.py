@@ -1,0 +1,1 @@
+"""Named datasets, descriptors, protocols, experiments and schedules."""

@@ -1,0 +1,25 @@
+"""An experiment: everything that one evaluation needs, as plain data."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from texpipe.datasets.options import DatasetOptions
+
+DEFAULT_STORE = "texpipe-store"
+DEFAULT_REPORTS = "texpipe-reports"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment:
+    dataset: DatasetOptions
+    descriptors: tuple[str, ...]  # specs as typed
+    protocols: tuple[str, ...] = ()  # none: the dataset's lists, else its groups, else stratified random
+    test_dataset: DatasetOptions | None = None  # train on `dataset`, test on this
+    noise: tuple[str, ...] = ()
+    noise_on: Literal["test", "both"] = "test"
+    noise_repeats: int = 1
+    seed: int = 0  # of the noise
+    k: int = 1
+    metric: str | None = None  # none: each descriptor's own
+    store: str = DEFAULT_STORE
+    name: str | None = None

@@ -1,0 +1,1 @@
+"""Dask clusters, and batches of work on them."""

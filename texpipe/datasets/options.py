@@ -1,0 +1,19 @@
+"""How a user points at a dataset and says how to read it."""
+
+from dataclasses import dataclass
+
+DEFAULT_MAX_PIXELS = 100_000_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetOptions:
+    location: str  # a folder, URI, archive or manifest file
+    name: str | None = None  # its name in a store; by default the last part of the location
+    pattern: str | None = None  # named groups give label, group and attributes from the relative path
+    masks: str | None = None  # a folder of masks that mirrors the images' relative paths
+    page: int | None = None
+    band: int | None = None
+    nodata: float | None = None
+    patch: int | None = None
+    stride: int | None = None
+    max_pixels: int = DEFAULT_MAX_PIXELS

@@ -1,0 +1,1 @@
+"""Texture descriptors: one module each, named in the registry."""

@@ -1,0 +1,1 @@
+"""Protocols, nearest neighbours and scores."""

@@ -1,0 +1,77 @@
+"""Folders and URIs as obstore stores. Credentials come from the environment, never from the text."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import unquote, urlsplit
+
+from texpipe.errors import InputError, TexpipeError, TransientError
+
+if TYPE_CHECKING:
+    from obstore.store import ObjectStore
+
+
+def is_remote(location: str) -> bool:
+    return "://" in location and not location.startswith("file://")
+
+
+def absolute(location: str | os.PathLike[str]) -> str:
+    """A location that means the same in every process: an absolute path, or a URI without secrets."""
+    text = os.fspath(location)
+    if is_remote(text):
+        parts = urlsplit(text)
+        if parts.password or parts.query:
+            raise InputError(
+                f"a {parts.scheme}:// location must hold no password or query; "
+                "put credentials in the environment, as in AWS_SECRET_ACCESS_KEY"
+            )
+        return text.rstrip("/")
+    if text.startswith("file://"):
+        text = unquote(urlsplit(text).path)
+    return os.path.abspath(Path(text).expanduser())
+
+
+def object_store(location: str) -> "ObjectStore":
+    """The objects under an absolute location; a local folder must exist."""
+    from obstore.store import LocalStore
+
+    return _remote_store(location) if is_remote(location) else LocalStore(location)
+
+
+@lru_cache(maxsize=32)
+def _remote_store(uri: str) -> "ObjectStore":
+    from obstore.exceptions import BaseError
+    from obstore.store import from_url
+
+    # Long enough to ride out a server's restart, short enough to report a wrong address.
+    patience = {"max_retries": 12, "retry_timeout": timedelta(seconds=20)}
+    backoff = {"init_backoff": timedelta(seconds=0.1), "max_backoff": timedelta(seconds=4), "base": 3}
+    try:
+        return from_url(uri, retry_config=patience | {"backoff": backoff})  # type: ignore[call-overload,no-any-return]
+    except (BaseError, ValueError) as error:
+        raise InputError(f"{uri}: {_first_line(error)}") from None
+
+
+@contextmanager
+def explained(location: str) -> Iterator[None]:
+    """Turn obstore's faults, other than a missing or existing object, into messages about `location`."""
+    from obstore import exceptions
+
+    try:
+        yield
+    except exceptions.AlreadyExistsError:
+        raise FileExistsError(location) from None
+    except (exceptions.PermissionDeniedError, exceptions.UnauthenticatedError):
+        raise TexpipeError(f"{location}: access denied; check the credentials and permissions") from None
+    except exceptions.BaseError as error:
+        kind = TransientError if is_remote(location) else TexpipeError
+        raise kind(f"{location}: {_first_line(error)}") from None
+
+
+def _first_line(error: Exception) -> str:
+    # What follows is a debug dump, and a server's XML reply, which can echo the access key.
+    return str(error).partition("\n")[0].partition("<?xml")[0].rstrip(": ")

@@ -1,0 +1,1 @@
+"""The stages as plain functions: scan, extract, fit, evaluate, search."""
