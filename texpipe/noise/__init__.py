@@ -1,1 +1,5 @@
 """Seeded image degradations."""
+
+from texpipe.noise.spec import Noise, parse
+
+__all__ = ["Noise", "parse"]
