@@ -1,0 +1,33 @@
+"""Zero mean and unit deviation over the valid pixels of the whole image."""
+
+import math
+
+from texpipe.descriptors.tile import Tile
+from texpipe.errors import ImageError
+from texpipe.kernels.gaussian import Padded, Padding, moments, pad
+
+
+def standardised(tile: Tile, margin: int = 0, padding: Padding = "edge") -> Padded:
+    """The tile as float32, ready for filters of radius `margin`. A flat image gives zeros."""
+    mean, deviation = mean_and_deviation(tile)
+    return pad(tile.pixels, margin, padding, mean, 1 / deviation if deviation else 0)
+
+
+def mean_and_deviation(tile: Tile) -> tuple[float, float]:
+    # Squares of 8-bit and 16-bit values are exact. Others are taken about a first estimate of the mean,
+    # or a large offset would swamp the variance.
+    origin = 0.0 if tile.pixels.itemsize <= 2 else _about(tile, "origin", 0.0)[0]
+    mean, variance = _about(tile, "moments", origin)
+    if not math.isfinite(variance):
+        raise ImageError("the pixel values are too large to square; scale the image down")
+    return mean, math.sqrt(max(variance, 0))
+
+
+def _about(tile: Tile, name: str, origin: float) -> tuple[float, float]:
+    count, total, squares = tile.total(
+        name, moments(tile.pixels, tile.valid, tuple(tile.core), origin)
+    ).tolist()
+    if not count:
+        raise ImageError("the mask leaves no valid pixel")
+    shift = total / count
+    return origin + shift, squares / count - shift * shift
