@@ -1,19 +1,25 @@
 """What every descriptor is: parameters, a layout of bins, and counts that add up over tiles."""
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from texpipe import specs
-from texpipe.descriptors.tile import Area, Sums, Tile
+from texpipe.descriptors.inputs import prepare
+from texpipe.descriptors.tile import NOTHING_VALID, Area, Sums, Tile
 from texpipe.errors import ImageError, InputError
-from texpipe.pixels import Box, Pixels, to_grey
+from texpipe.kernels.histograms import add_counts, normalise
+from texpipe.kernels.masks import erode
+from texpipe.kernels.order import median_filter
+from texpipe.pixels import Box, Pixels
+
+MAX_CHANNELS = 1024
 
 
 class Block(NamedTuple):
@@ -44,13 +50,22 @@ class Descriptor:
     revision: ClassVar[int]  # raised whenever the same spec would give other numbers
     metric: ClassVar[str] = "chi2"
     reconstruction: ClassVar[bool] = False  # built from an outline, without the paper at hand
+    exact_ties: ClassVar[bool] = (
+        False  # float32 pixels reach `codes` as float64, where sums of them are exact
+    )
 
     prefilter: Literal["none", "median3"] = "none"
     channels: int = 1  # above 1: describe that many channels separately and concatenate
 
     def __post_init__(self) -> None:
-        if self.channels < 1:
-            raise InputError(f"channels={self.channels}: expected the number of channels, as in channels=3")
+        if not 1 <= self.channels <= MAX_CHANNELS:
+            raise InputError(
+                f"channels={self.channels}: expected the number of channels, 1 to {MAX_CHANNELS}, as in channels=3"
+            )
+        if self.channels > 1 and self.uses_colour:
+            raise InputError(
+                f"channels={self.channels}: this {self.name} already uses colour; leave channels out"
+            )
 
     @property
     def blocks(self) -> tuple[Block, ...]:
@@ -83,17 +98,14 @@ class Descriptor:
 
     def tally(self, tile: Tile) -> Sums:
         """Sums over one channel of a tile. A descriptor that is no histogram overrides this and `finish`."""
-        maps = zip(self.blocks, self.codes(tile), strict=True)
-        return np.concatenate(
-            [np.bincount(c.area.of(c.values).ravel(), minlength=b.n_bins) for b, c in maps], dtype=np.float64
-        )
+        return histograms(self.codes(tile), self._sizes)
 
     def finish(self, sums: Sums) -> Sums:
         """One channel's features from its whole-image `tally`: each block L1-normalised."""
-        parts = np.split(sums, np.cumsum([block.n_bins for block in self.blocks])[:-1])
-        if not all(part.any() for part in parts):
-            raise ImageError("no valid pixel has its whole support inside the mask")
-        return np.concatenate([part / part.sum() for part in parts])
+        shares = normalise(sums, self._sizes)
+        if shares is None:
+            raise ImageError(NOTHING_VALID)
+        return shares
 
     @cached_property
     def spec(self) -> str:
@@ -102,7 +114,12 @@ class Descriptor:
 
     @cached_property
     def n_bins(self) -> int:
-        return self.channels * sum(block.n_bins for block in self.blocks)
+        return self.channels * sum(self._sizes)
+
+    @property
+    def known_bins(self) -> int | None:
+        """`n_bins`, or None where only fitting can tell."""
+        return self.n_bins
 
     @property
     def keeps_channels(self) -> bool:
@@ -111,12 +128,44 @@ class Descriptor:
 
     @property
     def tile_halo(self) -> int:
-        """The halo that a tile needs, prefilter included."""
-        return self.halo + (self.prefilter != "none")
+        """The halo that a tile needs, prefilter included: a multiple of `alignment`."""
+        return math.ceil((self.halo + (self.prefilter != "none")) / self.alignment) * self.alignment
 
     def describe(self, image: ArrayLike, mask: ArrayLike | None = None) -> NDArray[np.float32]:
         """The float32 `(n_bins,)` features of an image; `mask` is true where pixels are valid."""
         return self.features(self.counts(image, mask))
+
+    def describe_many(self, images: Any) -> Any:
+        """The `(n, n_bins)` features of any iterable of images. A Dask array gives a lazy Dask array."""
+        if hasattr(images, "map_blocks"):
+            whole = images.rechunk(dict.fromkeys(range(1, images.ndim), -1))
+            return whole.map_blocks(
+                self.describe_many,
+                chunks=(whole.chunks[0], (self.n_bins,)),
+                drop_axis=list(range(2, whole.ndim)),
+                meta=np.empty((0, 0), np.float32),
+            )
+        rows = []
+        for index, image in enumerate(images):
+            try:
+                rows.append(self.describe(image))
+            except ImageError as error:
+                raise ImageError(f"image {index} of the batch: {error}") from None
+        return np.array(rows, np.float32).reshape(len(rows), self.n_bins)
+
+    def code_maps(self, image: ArrayLike, mask: ArrayLike | None = None) -> dict[str, NDArray[np.int32]]:
+        """Each pixel's bin in each block, by the block's name; -1 where the pixel is not counted."""
+        if type(self).codes is Descriptor.codes:
+            raise InputError(f"{self.name} is no histogram of per-pixel codes, so it has no code maps")
+        maps = {}
+        for channel, tile in enumerate(self.tiles(image, mask)):
+            for block, (values, area) in zip(self.blocks, self.codes(tile), strict=False):
+                codes = np.full(values.shape, -1, np.int32)
+                codes[area.box.slices] = values[area.box.slices]
+                maps[self._prefix(channel) + block.name] = (
+                    codes if area.valid is None else np.where(area.valid, codes, -1)
+                )
+        return maps
 
     def counts(self, image: ArrayLike, mask: ArrayLike | None = None) -> Sums:
         """The raw counts behind `describe`."""
@@ -133,17 +182,19 @@ class Descriptor:
 
         Raises `TotalNeeded` until `totals` holds every whole-image statistic that the descriptor uses.
         """
-        return np.concatenate([self.tally(tile) for tile in self.tiles(pixels, mask, core, totals)])
+        parts = [self.tally(tile) for tile in self.tiles(pixels, mask, core, totals)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def features(self, counts: Sums) -> NDArray[np.float32]:
         """Normalise the counts of a whole image."""
-        return np.concatenate([self.finish(c) for c in np.split(counts, self.channels)], dtype=np.float32)
+        if self.channels == 1:
+            return self.finish(counts).astype(np.float32)
+        return np.concatenate([self.finish(c) for c in counts.reshape(self.channels, -1)], dtype=np.float32)
 
     def bin_labels(self) -> list[str]:
         """A name for each feature."""
         return [
-            (f"channel{channel}/" if self.channels > 1 else "")
-            + f"{block.name}/"
+            f"{self._prefix(channel)}{block.name}/"
             + ",".join(f"{axis}={i}" for axis, i in zip(block.axes, index, strict=True))
             for channel in range(self.channels)
             for block in self.blocks
@@ -157,14 +208,38 @@ class Descriptor:
         core: Box | None = None,
         totals: Mapping[str, Sums] | None = None,
     ) -> Iterator[Tile]:
-        """One prepared tile for each channel."""
-        image: Pixels = np.asarray(pixels)
-        valid = None if mask is None else np.asarray(mask, bool)
-        if image.ndim == 3 and not self.keeps_channels:
-            image = to_grey(image)
-        whole = Tile(image, valid, core or Box(0, 0, *image.shape[:2]), totals)
-        if self.channels == 1:
-            yield replace(whole, pixels=np.ascontiguousarray(image))
-        else:
-            for channel in range(self.channels):
-                yield replace(whole, pixels=np.ascontiguousarray(image[..., channel]), scope=f"{channel}/")
+        """One checked and prepared tile for each channel."""
+        planes, valid = prepare(pixels, mask, 3 if self.uses_colour else self.channels, whole=core is None)
+        height, width = planes[0].shape
+        if core is None:
+            core = Box(0, 0, height, width)
+            if min(height, width) < self.min_size:
+                raise ImageError(
+                    f"the image is {height}x{width} pixels, smaller than the {self.min_size}x{self.min_size} "
+                    f"support of {self.name}; use a larger image or smaller parameters"
+                )
+        if self.exact_ties and planes[0].dtype == np.float32:
+            planes = [plane.astype(np.float64) for plane in planes]
+        if self.prefilter == "median3":
+            planes = [median_filter(plane, 1) for plane in planes]
+            valid = None if valid is None else erode(valid, 1)
+        if self.uses_colour:
+            planes = [np.stack(planes, axis=-1)]
+        for channel, plane in enumerate(planes):
+            yield Tile(plane, valid, core, totals, f"{channel}/" if self.channels > 1 else "")
+
+    @cached_property
+    def _sizes(self) -> tuple[int, ...]:
+        return tuple(block.n_bins for block in self.blocks)
+
+    def _prefix(self, channel: int) -> str:
+        return f"channel{channel}/" if self.channels > 1 else ""
+
+
+def histograms(maps: Iterable[Codes], sizes: Sequence[int]) -> Sums:
+    """The counts of code maps with `sizes` bins, end to end."""
+    counts, start = np.zeros(sum(sizes)), 0
+    for (values, (box, valid)), size in zip(maps, sizes, strict=True):
+        add_counts(values, box, valid, counts[start : start + size])
+        start += size
+    return counts

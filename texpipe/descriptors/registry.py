@@ -1,11 +1,11 @@
 """Descriptor names. Modules load on first use; other packages add theirs through an entry point."""
 
 from functools import cache
-from importlib import import_module
+from pkgutil import resolve_name
 
 from texpipe import specs
 from texpipe.descriptors.base import Descriptor
-from texpipe.errors import unknown
+from texpipe.errors import InputError, unknown
 
 ENTRY_POINT_GROUP = "texpipe.descriptors"
 DEFAULT = "robust"
@@ -48,11 +48,23 @@ def names() -> list[str]:
 
 
 def descriptor_class(name: str) -> type[Descriptor]:
-    home = f"texpipe.descriptors.{_BUILT_IN[name]}" if name in _BUILT_IN else _plug_ins().get(name)
+    """The class behind a name. A plug-in never replaces a built-in descriptor."""
+    if name in _BUILT_IN:
+        built_in: type[Descriptor] = resolve_name(f"texpipe.descriptors.{_BUILT_IN[name]}")
+        return built_in
+    home = _plug_ins().get(name)
     if home is None:
         raise unknown("descriptor", name, names())
-    module, _, attribute = home.partition(":")
-    cls: type[Descriptor] = getattr(import_module(module), attribute)
+    try:
+        cls = resolve_name(home)
+    except Exception as error:
+        raise InputError(f"the plug-in {name} ({home}) cannot be loaded: {error!r}; reinstall it") from error
+    declared = ("name", "summary", "citation", "revision")
+    if not (isinstance(cls, type) and issubclass(cls, Descriptor) and all(hasattr(cls, a) for a in declared)):
+        raise InputError(f"the plug-in {name} ({home}) must be a Descriptor that sets {', '.join(declared)}")
+    if cls.name != name:
+        # Features are stored under the class's name, and workers look the class up by it.
+        raise InputError(f"the plug-in {name} ({home}) calls itself {cls.name!r}; the two names must agree")
     return cls
 
 
@@ -60,4 +72,6 @@ def descriptor_class(name: str) -> type[Descriptor]:
 def _plug_ins() -> dict[str, str]:
     from importlib.metadata import entry_points
 
-    return {point.name: f"{point.module}:{point.attr}" for point in entry_points(group=ENTRY_POINT_GROUP)}
+    return {
+        point.name.lower(): f"{point.module}:{point.attr}" for point in entry_points(group=ENTRY_POINT_GROUP)
+    }

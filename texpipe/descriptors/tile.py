@@ -8,9 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from texpipe.errors import ImageError
+from texpipe.kernels.masks import erode
 from texpipe.pixels import Box, Mask, Pixels
 
 Sums = NDArray[np.float64]
+
+NOTHING_VALID = (
+    "no valid pixel has its whole support inside the mask; use a larger region or a smaller support"
+)
 
 
 class Area(NamedTuple):
@@ -22,6 +27,18 @@ class Area(NamedTuple):
     def of(self, values: Pixels) -> Pixels:
         inside = values[self.box.slices]
         return inside if self.valid is None else inside[self.valid[self.box.slices]]
+
+    @property
+    def size(self) -> int:
+        if self.valid is None:
+            return (self.box.bottom - self.box.top) * (self.box.right - self.box.left)
+        return int(np.count_nonzero(self.valid[self.box.slices]))
+
+    def sum(self, values: Pixels) -> float:
+        inside = values[self.box.slices]
+        if self.valid is not None:
+            inside = np.where(self.valid[self.box.slices], inside, 0)
+        return float(inside.sum(dtype=np.float64))
 
 
 class TotalNeeded(Exception):
@@ -38,6 +55,7 @@ class Tile:
 
     Outside the core lies the halo, except along the image's own edges, so cropping or padding a tile
     gives the core exactly what it would get in the whole image. Invalid pixels hold finite values.
+    Arrays are C-contiguous, and must not be changed: they may be the caller's own.
     """
 
     pixels: Pixels
@@ -57,10 +75,9 @@ class Tile:
 
     def means(self, name: str, area: Area, *maps: Pixels) -> Sums:
         """The whole-image mean of each map over `area`."""
-        sums = [area.of(values).sum(dtype=np.float64) for values in maps]
-        total = self.total(name, [*sums, area.of(maps[0]).size])
+        total = self.total(name, [*map(area.sum, maps), area.size])
         if not total[-1]:
-            raise ImageError("no valid pixel has its whole support inside the mask")
+            raise ImageError(NOTHING_VALID)
         means: Sums = total[:-1] / total[-1]
         return means
 
@@ -70,14 +87,14 @@ class Tile:
         top, left = max(self.core.top, margin), max(self.core.left, margin)
         bottom, right = min(self.core.bottom, height - margin), min(self.core.right, width - margin)
         box = Box(top, left, max(top, bottom), max(left, right))
-        if self.valid is None:
-            return Area(box, None)
-        from scipy.ndimage import minimum_filter
+        return Area(box, None if self.valid is None else erode(self.valid, reach))
 
-        return Area(box, minimum_filter(self.valid, 2 * reach + 1, mode="nearest"))
+    def filtered(self, pixels: Pixels, reach: int) -> "Tile":
+        """This tile with the output of a padded filter, valid where all that the filter read was."""
+        return replace(self, pixels=pixels, valid=None if self.valid is None else erode(self.valid, reach))
 
     def halved(self) -> "Tile":
         """Every second row and column, unfiltered."""
-        valid = None if self.valid is None else np.ascontiguousarray(self.valid[::2, ::2])
+        valid = None if self.valid is None else self.valid[::2, ::2].copy()
         core = Box(*((edge + 1) // 2 for edge in self.core))
-        return replace(self, pixels=np.ascontiguousarray(self.pixels[::2, ::2]), valid=valid, core=core)
+        return Tile(self.pixels[::2, ::2].copy(), valid, core, self.totals, self.scope)

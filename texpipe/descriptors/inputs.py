@@ -1,0 +1,95 @@
+"""From any array that a user passes to the few forms that kernels are compiled for."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texpipe.errors import ImageError
+from texpipe.pixels import Mask, Pixels, to_grey
+
+_COMPILED = frozenset(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64)))
+
+
+def prepare(
+    pixels: ArrayLike, mask: ArrayLike | None, channels: int, *, whole: bool
+) -> tuple[list[Pixels], Mask | None]:
+    """A C-contiguous 2-D plane for each channel, with every value kept, and which pixels are valid.
+
+    The mask is None if all are. Invalid pixels become zero. `whole` is false for one tile of a larger image.
+    """
+    image = _numbers(pixels, "an image")
+    if image.ndim not in (2, 3) or not image.size:
+        raise ImageError(
+            f"the image has shape {image.shape}; expected (height, width) or (height, width, channels)"
+        )
+    planes = _planes(image, channels)
+    valid = None if mask is None else _mask(mask, image.shape[:2])
+    if type(pixels) is not np.ndarray and np.ma.is_masked(pixels):
+        valid = _both(valid, ~np.atleast_3d(np.ma.getmaskarray(pixels)).any(axis=2))
+    if image.dtype.kind == "f":
+        for plane in planes:
+            valid = _both(valid, np.isfinite(plane))
+    if valid is not None and valid.all():
+        valid = None
+    if valid is not None:
+        if whole and not valid.any():
+            raise ImageError("the image has no valid pixel: every one is masked, NaN or infinite")
+        planes = [np.where(valid, p, 0) if p.dtype.kind == "f" else p * valid for p in planes]
+        valid = _plain(valid, np.dtype(bool))
+    dtype = planes[0].dtype if planes[0].dtype in _COMPILED else _lossless_type(planes, whole)
+    return [_plain(plane, dtype) for plane in planes], valid
+
+
+def _numbers(values: ArrayLike, what: str) -> Pixels:
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ImageError(f"the rows of {what} differ in length; expected a rectangular array") from None
+    if array.dtype.kind not in "buif":
+        hint = "; read files with texpipe.read_image" if array.ndim == 0 else ""
+        raise ImageError(f"{what} of type {array.dtype} was given; expected an array of real numbers{hint}")
+    if array.dtype.kind == "b" and what == "an image":
+        return array.astype(np.uint8)
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def _planes(image: Pixels, channels: int) -> list[Pixels]:
+    found = 1 if image.ndim == 2 else image.shape[2]
+    if found == 1 and channels in (1, 3):  # grey is the colour whose channels are equal
+        return [image if image.ndim == 2 else image[..., 0]] * channels
+    if found in (3, 4) and channels == 1:
+        with np.errstate(invalid="ignore"):  # infinities of both signs give NaN, which is as invalid
+            return [to_grey(image[..., :3])]
+    if found == channels or (found, channels) == (4, 3):
+        return [image[..., channel] for channel in range(channels)]
+    expected = "grey, RGB or RGBA" if channels in (1, 3) else f"{channels} channels"
+    raise ImageError(
+        f"the image has shape {image.shape}, so {found} channel{'s' * (found > 1)}; expected {expected}, channels "
+        f"last. Choose one band, or add channels={found} to the spec to describe each"
+    )
+
+
+def _mask(mask: ArrayLike, shape: tuple[int, ...]) -> Mask:
+    array = _numbers(mask, "a mask")
+    if array.shape != shape:
+        raise ImageError(f"the mask has shape {array.shape}; expected that of the image, {shape}")
+    return array if array.dtype.kind == "b" else (array > 0) | (array < 0)  # NaN is neither
+
+
+def _both(valid: Mask | None, also: Mask) -> Mask:
+    return also if valid is None else valid & also
+
+
+def _lossless_type(planes: list[Pixels], whole: bool) -> np.dtype:
+    if planes[0].dtype == np.float16:
+        return np.dtype(np.float32)
+    # The tiles of one image must agree on a type, so only a whole image may choose by its values.
+    if whole and planes[0].dtype.kind != "f" and min(plane.min() for plane in planes) >= 0:
+        narrowest = np.min_scalar_type(max(int(plane.max()) for plane in planes))
+        if narrowest in _COMPILED:
+            return narrowest
+    return np.dtype(np.float64)
+
+
+def _plain(array: Pixels, dtype: np.dtype) -> Pixels:
+    """numba would compile every kernel again for a read-only, unaligned or strided array."""
+    return array if array.flags.carray and array.dtype == dtype else np.array(array, dtype, order="C")
