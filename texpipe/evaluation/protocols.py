@@ -1,0 +1,289 @@
+"""Protocols: the ways of parting a dataset into training and test images."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import combinations, cycle
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from texpipe import specs
+from texpipe.errors import InputError, unknown
+from texpipe.evaluation.samples import Integers, Samples, Split, renumbered, shared
+
+__all__ = ["PROTOCOLS", "Protocol", "Samples", "Split", "default_protocol", "protocol"]
+
+MAX_SPLITS = 1000
+MAX_MEMBERSHIPS = 200_000_000  # splits × rows, which the driver holds
+Chosen = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protocol:
+    """A subclass's fields are the spec's parameters."""
+
+    name: ClassVar[str]
+
+    @property
+    def spec(self) -> str:
+        return specs.join(self.name, specs.spell(self))
+
+    def splits(self, samples: Samples) -> list[Split]:
+        present = np.flatnonzero(np.bincount(samples.labels))
+        if len(present) < 2:
+            found = f"only the class {samples.classes[present[0]]!r}" if len(present) else "no labelled image"
+            raise InputError(f"the dataset has {found}: an evaluation needs at least two classes")
+        return self._splits(samples)
+
+    def _splits(self, samples: Samples) -> list[Split]:
+        raise NotImplementedError
+
+    def _drawn(self, samples: Samples, count: int, training: Iterable[Chosen]) -> list[Split]:
+        """`count` splits that test whatever they do not train on, less the copies of training images."""
+        most = min(MAX_SPLITS, MAX_MEMBERSHIPS // len(samples.labels))
+        if count > most:
+            raise InputError(
+                f"{self.spec} makes more than {most:,} splits, the limit for {len(samples.labels):,} rows; "
+                "use fewer, as in kfold:k=5"
+            )
+        sources, splits = renumbered(samples.sources), []
+        for index, chosen in enumerate(training):
+            train, test = (np.flatnonzero(side).astype(np.int32) for side in (chosen, ~chosen))
+            test = test[~shared(sources, train, test)]
+            if not len(test):
+                raise InputError(
+                    f"{self.spec} leaves nothing to test: a class needs at least two different images, and "
+                    "identical files or the patches of one image count as one"
+                )
+            splits.append(Split(None, index, train, test))
+        return splits
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fixed(Protocol):
+    """The dataset's own lists."""
+
+    name = "fixed"
+    problem: str | None = None
+
+    def _splits(self, samples: Samples) -> list[Split]:
+        if not samples.lists:
+            raise InputError(
+                "fixed: the dataset has no lists, train/ and test/ folders or split column; "
+                "use random, kfold or groups"
+            )
+        splits, seen = [], Counter[str | None]()
+        for listed in samples.lists:
+            if self.problem not in (None, listed.problem):
+                continue
+            for side, rows in (("training", listed.train), ("test", listed.test)):
+                if not len(rows):
+                    raise InputError(f"fixed: the dataset's {side} list has no labelled, readable image")
+            train, test = np.unique(listed.train), np.unique(listed.test)
+            splits.append(Split(listed.problem, seen[listed.problem], train, test))
+            seen[listed.problem] += 1
+        if not splits:
+            raise unknown("problem", str(self.problem), {s.problem for s in samples.lists if s.problem})
+        return splits
+
+
+@dataclass(frozen=True, kw_only=True)
+class SameImages(Protocol):
+    """Tests on the training images themselves, which measures re-identification under noise."""
+
+    name = "same-images"
+
+    def _splits(self, samples: Samples) -> list[Split]:
+        rows = np.arange(len(samples.labels), dtype=np.int32)
+        return [Split(None, 0, rows, rows)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Random(Protocol):
+    """Trains on `train` different images of each class, or on that share of them if it is below 1."""
+
+    name = "random"
+    train: float = 0.5
+    repeats: int = 10
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.train <= 0 or (self.train > 1 and self.train % 1):
+            raise InputError(
+                f"train={self.train:g}: expected a number of images for each class, as in train=20, "
+                "or a share of them, as in train=0.5"
+            )
+        _check_range("repeats", self.repeats, 1, MAX_SPLITS)
+        _check_range("seed", self.seed, 0, 2**64 - 1)
+
+    def _splits(self, samples: Samples) -> list[Split]:
+        units = renumbered(samples.sources)
+        strata, _ = _strata(samples, units)
+        sizes = np.bincount(strata)
+        if self.train < 1:
+            quota = np.maximum(np.minimum(np.floor(self.train * sizes + 0.5), sizes - 1), 1)
+        else:
+            quota = np.full(len(sizes), self.train)
+            _check_enough(self, samples, sizes, self.train, "different images", "train=0.5")
+        starts = np.cumsum(sizes) - sizes
+        in_order = np.sort(strata)
+        taken = np.arange(len(strata)) - starts[in_order] < quota[in_order]
+
+        def draw(repeat: int) -> Chosen:
+            chosen = np.empty(len(strata), bool)
+            chosen[
+                np.argsort(strata + np.random.default_rng([self.seed, repeat]).random(len(strata)) / 2)
+            ] = taken
+            return chosen[units]
+
+        return self._drawn(samples, self.repeats, map(draw, range(self.repeats)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class KFold(Protocol):
+    """Stratified folds of whole groups."""
+
+    name = "kfold"
+    k: int = 5
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        _check_range("k", self.k, 2, MAX_SPLITS)
+        _check_range("seed", self.seed, 0, 2**64 - 1)
+
+    def _splits(self, samples: Samples) -> list[Split]:
+        units = _whole_groups(samples)
+        strata, testable = _strata(samples, units)
+        if testable.sum() < self.k:
+            what = "different images" if samples.groups is None else "groups"
+            raise InputError(
+                f"{self.spec}: only {testable.sum()} {what} can be held out, too few for {self.k} folds; "
+                "use a smaller k, or random"
+            )
+        # Dealt like cards, class by class and largest first, every fold gets its share of every class.
+        order = np.lexsort(
+            (np.random.default_rng(self.seed).random(len(strata)), -np.bincount(units), strata)
+        )
+        folds = np.full(len(strata), -1)
+        folds[order[testable[order]]] = np.arange(testable.sum()) % self.k
+        return self._drawn(samples, self.k, (folds[units] != fold for fold in range(self.k)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Groups(Protocol):
+    """Trains on every combination of `train` groups, by default all but one, and tests on the others."""
+
+    name = "groups"
+    train: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.train is not None and self.train < 1:
+            raise InputError(f"train={self.train}: expected a number of groups, as in groups:train=3")
+
+    def _splits(self, samples: Samples) -> list[Split]:
+        groups = samples.groups
+        if groups is None or (groups < 0).any():
+            raise InputError(
+                "groups: every image needs a group, from a folder under its class, a group column or "
+                "--pattern; otherwise use kfold or random"
+            )
+        pools = _pools(samples, groups)
+        if self.train is not None:
+            sizes = np.bincount(_pairs(samples, groups)[1])
+            _check_enough(self, samples, sizes, self.train, "groups", "kfold")
+        plans = [(pool, self.train or max(len(pool) - 1, 1)) for pool in pools]
+        # Beyond the limit the true count is not needed, and could take minutes to work out.
+        count = max(len(pool) if len(pool) > MAX_SPLITS else math.comb(len(pool), n) for pool, n in plans)
+
+        def training() -> Iterator[Chosen]:
+            choices = [cycle(combinations(pool, n)) for pool, n in plans]
+            for _ in range(count):
+                chosen = np.isin(groups, [group for choice in choices for group in next(choice)])
+                absent = np.setdiff1d(samples.labels[~chosen], samples.labels[chosen])
+                if len(absent):
+                    raise InputError(
+                        f"{self.spec}: some combination of groups has no training image of the class "
+                        f"{samples.classes[absent[0]]!r}; train on more groups, or use kfold"
+                    )
+                yield chosen
+
+        return self._drawn(samples, count, training())
+
+
+PROTOCOLS: dict[str, type[Protocol]] = {cls.name: cls for cls in (Fixed, Random, Groups, KFold, SameImages)}
+
+
+def protocol(spec: str) -> Protocol:
+    name, parameters = specs.split(spec)
+    if name not in PROTOCOLS:
+        raise unknown("protocol", name, PROTOCOLS)
+    return specs.build(PROTOCOLS[name], name, parameters)
+
+
+def default_protocol(samples: Samples) -> Protocol:
+    """The dataset's lists, else its groups, else stratified random splits."""
+    if samples.lists:
+        return Fixed()
+    if samples.groups is None or not len(samples.labels):
+        return Random()
+    testable = int(_strata(samples, units := _whole_groups(samples))[1].sum())
+    if np.bincount(_pairs(samples, units)[1]).max() < 2:
+        return Random()  # each class is one group, so the groups say nothing that the labels do not
+    if max(map(len, _pools(samples, samples.groups))) <= 10:
+        with suppress(InputError):
+            Groups().splits(samples)
+            return Groups()
+    return KFold(k=min(max(testable, 2), 5))
+
+
+def _whole_groups(samples: Samples) -> Integers:
+    """For each row, its group, or failing that its source."""
+    sources = renumbered(samples.sources)
+    if samples.groups is None:
+        return sources
+    return renumbered(np.where(samples.groups < 0, -1 - sources, samples.groups))
+
+
+def _pairs(samples: Samples, units: Integers) -> tuple[Integers, Integers]:
+    """Each (unit, class) that occurs, sorted by unit."""
+    return np.divmod(
+        np.unique(units.astype(np.int64) * len(samples.classes) + samples.labels), len(samples.classes)
+    )
+
+
+def _strata(samples: Samples, units: Integers) -> tuple[Integers, Chosen]:
+    """For each unit, the rarest class in it, and whether that class is in another unit too."""
+    unit, label = _pairs(samples, units)
+    n_units = np.bincount(label)
+    order = np.lexsort((n_units[label], unit))
+    strata = label[order][np.flatnonzero(np.diff(unit, prepend=-1))]
+    return strata, n_units[strata] > 1
+
+
+def _pools(samples: Samples, groups: Integers) -> list[list[int]]:
+    """The sets of groups to choose from: one for each class, or one for all if classes share groups."""
+    group, label = _pairs(samples, groups)
+    if (np.diff(group) == 0).any():
+        return [np.unique(group).tolist()]
+    order = np.argsort(label, kind="stable")
+    return [pool.tolist() for pool in np.split(group[order], np.flatnonzero(np.diff(label[order])) + 1)]
+
+
+def _check_enough(
+    protocol: Protocol, samples: Samples, sizes: Integers, train: float, what: str, other: str
+) -> None:
+    smallest = min(np.flatnonzero(sizes), key=lambda label: sizes[label])
+    if sizes[smallest] <= train:
+        raise InputError(
+            f"{protocol.spec} needs more than {train:g} {what} in each class, "
+            f"but {samples.classes[smallest]!r} has {sizes[smallest]}; train on fewer, or use {other}"
+        )
+
+
+def _check_range(key: str, value: int, low: int, high: int) -> None:
+    if not low <= value <= high:
+        raise InputError(f"{key}={value}: expected a whole number from {low} to {high:,}")

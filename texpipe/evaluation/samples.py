@@ -1,0 +1,52 @@
+"""What a protocol knows about a dataset's rows, and the splits that it makes of them."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Integers = NDArray[np.integer[Any]]
+
+
+class Listed(Protocol):
+    """A split that came with the dataset."""
+
+    @property
+    def problem(self) -> str | None: ...
+    @property
+    def train(self) -> Integers: ...
+    @property
+    def test(self) -> Integers: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    labels: Integers  # positions in `classes`
+    classes: tuple[str, ...]
+    groups: Integers | None  # positions in `group_names`, or -1 for a row without a group
+    group_names: tuple[str, ...]
+    sources: Integers  # equal for rows that must never be parted: identical files, patches of one image
+    lists: tuple[Listed, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    problem: str | None
+    index: int
+    train: Integers  # sorted rows of the samples
+    test: Integers
+
+
+def renumbered(keys: Integers) -> Integers:
+    """Equal keys as 0, 1, … in order of first appearance, so that nothing depends on their values."""
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    numbers: Integers = np.argsort(np.argsort(first))[inverse]
+    return numbers
+
+
+def shared(keys: Integers, train: Integers, test: Integers) -> NDArray[np.bool_]:
+    """Which test rows have the key of some training row. `keys` are `renumbered`."""
+    trained = np.zeros(len(keys), bool)
+    trained[keys[train]] = True
+    return trained[keys[test]]
