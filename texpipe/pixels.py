@@ -5,8 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from texpipe.errors import ImageError
+
 Pixels = NDArray[Any]
 Mask = NDArray[np.bool_]
+
+_WEIGHTS = np.array([299, 587, 114], np.float32)
+_BLOCK = 1 << 16  # pixels converted at a time, so that the wide copies stay in the cache
 
 
 class Box(NamedTuple):
@@ -21,10 +26,50 @@ class Box(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.bottom - self.top, self.right - self.left
 
-def to_grey(rgb: Pixels) -> Pixels:
-    """Rec. 601 luma of a (height, width, 3) image at the same depth, rounded half up for integers."""
-    wide = rgb.astype(np.float64 if rgb.dtype.kind == "f" else np.int64)
-    luma = 299 * wide[..., 0] + 587 * wide[..., 1] + 114 * wide[..., 2]
-    grey: Pixels = (luma / 1000 if rgb.dtype.kind == "f" else (luma + 500) // 1000).astype(rgb.dtype)
+
+def to_grey(image: Pixels) -> Pixels:
+    """Rec. 601 luma of a (height, width, 3) image at the same depth, rounded half up for integers.
+
+    A grey image is returned as it is.
+    """
+    if image.ndim == 2:
+        return image
+    height, width, bands = image.shape
+    if bands == 1:
+        return image[..., 0]
+    if bands != 3:
+        raise bands_error(bands)
+    grey = np.empty((height, width), image.dtype)
+    rows = max(1, _BLOCK // max(1, width))
+    for top in range(0, height, rows):
+        grey[top : top + rows] = _luma(image[top : top + rows])
     return grey
+
+
+def bands_error(bands: int) -> ImageError:
+    """The error for an image whose bands are not red, green and blue, and so have no grey."""
+    return ImageError(
+        f"the image has {bands} bands; choose one with --band (0 to {bands - 1}), "
+        f"or describe each with the descriptor parameter channels={bands}"
+    )
+
+
+def _luma(rgb: Pixels) -> Pixels:
+    luma: Pixels
+    if rgb.dtype == np.uint8:
+        # The sums are whole numbers below 2**24, so exact. The extra half keeps each quotient 0.0005
+        # from a whole number, which is ten times what rounding can move it; storing then truncates.
+        luma = rgb.astype(np.float32) @ _WEIGHTS
+        luma += 500.5
+        luma *= 0.001
+        return luma
+    wide = rgb.astype(np.float64 if rgb.dtype.kind == "f" else np.int64)
+    red, green, blue = wide[..., 0], wide[..., 1], wide[..., 2]
+    # Differences from green, so that equal channels give exactly their own value in floats too.
+    tint = 299 * (red - green) + 114 * (blue - green)
+    luma = green + (tint / 1000 if rgb.dtype.kind == "f" else (tint + 500) // 1000)
+    return luma

@@ -1,0 +1,58 @@
+"""The columns of a manifest, and the published splits that go with it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from texpipe.errors import InputError
+
+STANDARD = ("id", "label", "group", "path", "mask", "stamp")
+SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("val", "valid", "validation"), "val"),
+}
+_SHOWN = 10
+
+
+class PublishedSplit(NamedTuple):
+    """Training and test rows of a manifest, as the dataset's author chose them."""
+
+    problem: str | None
+    train: NDArray[np.int64]
+    test: NDArray[np.int64]
+
+
+def with_column(table: pa.Table, name: str, values: Any) -> pa.Table:
+    column = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, pa.string())
+    return (table.drop_columns(name) if name in table.column_names else table).append_column(name, column)
+
+
+def in_standard_order(table: pa.Table) -> pa.Table:
+    for name in STANDARD:
+        if name not in table.column_names:
+            table = table.append_column(name, pa.nulls(len(table), pa.string()))
+    return table.select([*STANDARD, *(name for name in table.column_names if name not in STANDARD)])
+
+
+def split_from_column(table: pa.Table) -> tuple[PublishedSplit, ...]:
+    """Validation images are the test set only where there is no other."""
+    if "split" not in table.column_names:
+        return ()
+    coded = table["split"].fill_null("").combine_chunks().dictionary_encode()
+    sides = np.array([SPLITS.get(name.lower(), "") for name in coded.dictionary.to_pylist()])
+    train, test, val = (
+        np.flatnonzero((sides == s)[coded.indices.to_numpy()]) for s in ("train", "test", "val")
+    )
+    test = test if len(test) else val
+    return (PublishedSplit(None, train, test),) if len(train) and len(test) else ()
+
+
+def refuse(source: str, faults: Sequence[str]) -> None:
+    """Raise one error for all the faults of a file, so that they can be mended in one go."""
+    if faults:
+        more = [f"and {len(faults) - _SHOWN} more"] if len(faults) > _SHOWN else []
+        raise InputError("\n  ".join([f"{source}:", *faults[:_SHOWN], *more]))

@@ -1,0 +1,111 @@
+"""A dataset's images as the workers see them: their content's digest, and their pixels."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import BinaryIO
+
+from texpipe.datasets import streams
+from texpipe.datasets.formats.arrays import open_zarr
+from texpipe.datasets.formats.detect import open_raster
+from texpipe.datasets.formats.raster import Raster
+from texpipe.datasets.options import DatasetOptions
+from texpipe.datasets.picture import Picture, aligned, image_faults
+from texpipe.datasets.walk import objects_under
+from texpipe.errors import ImageError, InputError
+from texpipe.locations import explained, is_remote
+
+__all__ = ["Files", "Picture"]
+
+Content = bytes | BinaryIO | str  # a small file, a large one, or the location of a Zarr folder
+
+_MASK = "mask: "
+
+
+@dataclass(frozen=True)
+class Files:
+    """Every fault of one image is an `ImageError`; a server that is away raises `TransientError`."""
+
+    options: DatasetOptions  # with an absolute location
+
+    @cached_property
+    def base(self) -> str:
+        return streams.base_of(self.options.location)
+
+    def check(self) -> None:
+        """Raise `InputError` unless this process can reach the dataset."""
+        location = self.options.location
+        if not is_remote(location):
+            if not os.access(location, os.R_OK):
+                raise InputError(f"{location}: no such folder or file, or no permission to read it")
+            return
+        store, key = streams.bucket_and_key(location)
+        try:
+            with explained(location):
+                if streams.is_file(location) and not streams.is_zarr(location):
+                    store.head(key)
+                elif not next(iter(store.list(key or None, chunk_size=1)), None):
+                    raise FileNotFoundError
+        except FileNotFoundError:
+            raise InputError(f"{location}: nothing is there") from None
+
+    def digest(self, path: str, mask: str | None) -> bytes:
+        """Sixteen bytes that identify the content of an image and its mask."""
+        with ExitStack() as stack:
+            with image_faults():
+                hashes = [_hash(self._fetch(path, stack))]
+            if mask is not None:
+                with image_faults(_MASK):
+                    hashes.append(_hash(self._fetch(mask, stack)))
+        return _combined(hashes)
+
+    @contextmanager
+    def open(self, path: str, mask: str | None, digest: bytes | None = None) -> Iterator[Picture]:
+        """Small files are read once and checked against `digest`. Large ones are read as needed."""
+        with ExitStack() as stack:
+            with image_faults():
+                contents = [self._fetch(path, stack)]
+            if mask is not None:
+                with image_faults(_MASK):
+                    contents.append(self._fetch(mask, stack))
+            small = all(isinstance(content, bytes) for content in contents)
+            if digest is not None and small and _combined(list(map(_hash, contents))) != digest:
+                raise ImageError(streams.CHANGED)
+            with image_faults():
+                image, region = _raster(contents[0], self.options.page, self.options.band), None
+            if mask is not None:
+                with image_faults(_MASK):
+                    region = aligned(_raster(contents[1], None, None), image)
+            yield Picture(image, region, self.options)
+
+    def _fetch(self, path: str, stack: ExitStack) -> Content:
+        location, member = streams.locate(self.base, path)
+        if streams.is_zarr(location):
+            return location
+        content = streams.fetch(location, member)
+        return content if isinstance(content, bytes) else stack.enter_context(content)
+
+
+def _raster(content: Content, page: int | None, band: int | None) -> Raster:
+    return open_zarr(content, page, band) if isinstance(content, str) else open_raster(content, page, band)
+
+
+def _combined(hashes: list[bytes]) -> bytes:
+    return (hashes[0] if len(hashes) == 1 else hashlib.sha256(b"".join(hashes)).digest())[:16]
+
+
+def _hash(content: Content) -> bytes:
+    if isinstance(content, bytes):
+        return hashlib.sha256(content).digest()
+    total = hashlib.sha256()
+    if isinstance(content, str):
+        for name, _ in objects_under(content):
+            with streams.as_stream(streams.fetch(f"{content}/{name}")) as part:
+                total.update(name.encode() + b"\0" + _hash(part))
+    else:
+        while block := content.read(streams.SMALL):
+            total.update(block)
+    return total.digest()

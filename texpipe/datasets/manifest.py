@@ -1,0 +1,74 @@
+"""A dataset as a table of images, found without opening any of them."""
+
+import os
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from texpipe.datasets import names, streams
+from texpipe.datasets.columns import PublishedSplit, in_standard_order, split_from_column
+from texpipe.datasets.layouts import label_by_folders, label_by_pattern
+from texpipe.datasets.listed import read_listed
+from texpipe.datasets.listing import list_location
+from texpipe.datasets.masks import with_masks, without_masks
+from texpipe.datasets.options import DatasetOptions
+from texpipe.datasets.outex import outex_problems, read_outex
+from texpipe.datasets.walk import Note
+from texpipe.errors import InputError
+from texpipe.locations import absolute, is_remote
+
+__all__ = ["Manifest", "PublishedSplit", "find_manifest"]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """`table` has a row for each image, sorted by id, or in the order of a manifest file.
+
+    Its first columns are text, and all but `id` and `path` can be null: `id` (the relative path), `label`,
+    `group`, `path` and `mask` (for `Files`), and `stamp`, which changes whenever the image or mask could
+    have. Any further columns are attributes.
+    """
+
+    name: str
+    table: pa.Table
+    lists: tuple[PublishedSplit, ...]
+    notes: tuple[str, ...] = ()  # what was left out, for the user
+
+
+def find_manifest(options: DatasetOptions) -> Manifest:
+    location, notes = absolute(options.location), list[str]()
+    masks = None if options.masks is None else absolute(options.masks)
+    for path in filter(None, (location, masks)):
+        if not (is_remote(path) or os.path.exists(path)):
+            raise InputError(f"{path}: no such folder or file")
+    try:
+        table, lists = _find(location, masks, notes.append)
+    except FileNotFoundError:
+        raise InputError(f"{location}: no such folder or file") from None
+    except OSError as error:
+        raise InputError(f"{error.filename or location} cannot be read: {error.strerror}") from None
+    if options.pattern is not None:
+        table = label_by_pattern(table, options.pattern)
+    name = os.path.basename(location)
+    name = options.name or names.printable(names.stem(name) if streams.is_file(location) else name)
+    return Manifest(name, in_standard_order(table), lists or split_from_column(table), tuple(notes))
+
+
+def _find(location: str, masks: str | None, note: Note) -> tuple[pa.Table, tuple[PublishedSplit, ...]]:
+    base = streams.base_of(location)
+    if streams.is_file(location) and location.lower().endswith(names.SHEETS):
+        table = read_listed(location)
+        if masks and table["mask"].null_count < len(table):
+            raise InputError(f"{location} has a mask column; leave out either that or --masks")
+        return with_masks(table, base, masks, note) if masks else table, ()
+    listing = list_location(location, note)
+    if problems := outex_problems(location, listing):
+        table, lists = read_outex(base, listing, problems, note)
+        return with_masks(table, base, masks, note) if masks else table, lists
+    table = with_masks(listing.images, base, masks, note) if masks else without_masks(listing.images, note)
+    if not len(table):
+        raise InputError(
+            f"{location} holds no images; expected PNG, JPEG, TIFF, BMP, WebP, GIF, PNM, Sun raster, .npy or "
+            "Zarr files in a folder, a .zip or .tar archive, or a CSV, TSV or Parquet manifest"
+        )
+    return label_by_folders(table, listing.shards), ()

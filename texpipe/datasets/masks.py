@@ -1,0 +1,77 @@
+"""Telling masks from images, and pairing them."""
+
+import posixpath
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from texpipe.datasets import names, streams
+from texpipe.datasets.columns import with_column
+from texpipe.datasets.listing import list_location
+from texpipe.datasets.walk import Note
+from texpipe.errors import InputError
+
+_FOLDER = r"(?:^|/)(?:masks?|ground_truth)/"
+_SUFFIX = r"[_. -]mask$"
+_LOOKS_LIKE_MASK = rf"(?i){_FOLDER}|{_SUFFIX[:-1]}[.][^/]*$"
+
+
+def without_masks(images: pa.Table, note: Note) -> pa.Table:
+    """Leave out `x_mask.png` beside `x.png`, and a `masks` folder that mirrors images. A class that is
+    merely called `masks` mirrors nothing, and stays."""
+    suspect = pc.match_substring_regex(images["id"], _LOOKS_LIKE_MASK)
+    if not pc.any(suspect).as_py():
+        return images
+    plain = set(map(_key, images["id"].filter(pc.invert(suspect)).to_pylist()))
+    suspects = {path: _mask_folder(path) for path in images["id"].filter(suspect).to_pylist()}
+    mirrors = {path for path in suspects if _key(path) in plain}
+    folders = {suspects[path] for path in mirrors} | {f for f in suspects.values() if f.endswith("truth/")}
+    masks = [path for path, folder in suspects.items() if (folder in folders if folder else path in mirrors)]
+    if not masks or len(masks) == len(images):
+        return images
+    note(f"{len(masks)} files, such as {masks[0]}, are masks and were left out; apply them with --masks")
+    return images.filter(pc.invert(pc.is_in(images["id"], pa.array(masks))))
+
+
+def with_masks(images: pa.Table, base: str, folder: str, note: Note) -> pa.Table:
+    """Give each image the mask that has its relative path under `folder`, whatever the extension."""
+    masks = list_location(folder, note).images
+    home = streams.base_of(folder)
+    inside = home.removeprefix(f"{base}/") if home.startswith(f"{base}/") else None
+    if folder == base:
+        images = without_masks(images, lambda _: None)
+        masks = masks.filter(pc.invert(pc.is_in(masks["id"], images["id"])))
+    elif inside and home == folder:
+        images = images.filter(pc.invert(pc.starts_with(images["id"], f"{inside}/")))
+    prefix = "" if home == base else f"{inside or home}/"
+    ids = masks["id"].to_pylist()
+    # The same path is the best match, then the same but for its extension, then a looser likeness.
+    ways = [(way, {way(path): row for row, path in enumerate(ids)}) for way in (str, names.stem, _key)]
+    paths, stamps = masks["path"].to_pylist(), masks["stamp"].to_pylist()
+    found, both, missing = [], [], 0
+    for path, stamp in zip(images["id"].to_pylist(), images["stamp"].to_pylist(), strict=True):
+        row = next((rows[way(path)] for way, rows in ways if way(path) in rows), None)
+        missing += row is None
+        # An image without a mask fails, naming the cause, since describing all of it would be wrong.
+        found.append(streams.ABSENT if row is None else streams.moved(paths[row], prefix))
+        both.append(None if row is None else joint_stamp(stamp, stamps[row]))
+    if len(images) and missing == len(images):
+        raise InputError(f"{folder} holds no mask for any image; expected, for one, {images['id'][0]} in it")
+    return with_column(with_column(images, "mask", found), "stamp", both)
+
+
+def joint_stamp(image: str | None, mask: str | None) -> str | None:
+    return image and mask and f"{image}+{mask}"
+
+
+def _mask_folder(path: str) -> str:
+    match = re.search(_FOLDER, path, re.IGNORECASE)
+    return path[: match.end()].lower() if match else ""
+
+
+def _key(path: str) -> str:
+    """What an image and its mask have in common."""
+    folder, name = posixpath.split(names.stem(path).lower())
+    parts = [part for part in folder.split("/") if part not in ("", "image", "images", "mask", "masks")]
+    return "/".join([*parts, names.stem(name) if name.endswith(names.IMAGES) else re.sub(_SUFFIX, "", name)])

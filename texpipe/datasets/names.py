@@ -1,0 +1,46 @@
+"""What the name of a file or folder says about it."""
+
+import posixpath
+
+# The last row holds image formats that texpipe cannot decode: they become failures, not silent gaps.
+IMAGES = (
+    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".btf", ".tf8", ".svs", ".bmp", ".dib"),
+    *(".webp", ".gif", ".pnm", ".pbm", ".pgm", ".ppm", ".ras", ".sun", ".npy"),
+    *(".heic", ".heif", ".avif", ".jp2", ".jxl", ".dcm"),
+)
+ARCHIVES = (".zip", ".tar")
+COMPRESSED_ARCHIVES = (".tar.gz", ".tgz", ".tar.xz", ".txz", ".tar.bz2", ".tar.zst", ".7z", ".rar")
+SHEETS = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xls", ".ods")
+OUTEX_LISTS = ("train.txt", "test.txt", "classes.txt")
+ZARR = ".zarr"
+STORE_MARKER = "texpipe-store.json"
+
+_FOREIGN_FOLDERS = {
+    *("__macosx", "@eadir", "$recycle.bin", "system volume information", "lost+found"),
+    *("texpipe-store", "texpipe-reports"),
+}
+_LISTED = IMAGES + ARCHIVES + OUTEX_LISTS
+
+
+def is_stray_folder(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _FOREIGN_FOLDERS
+
+
+def is_listed(name: str) -> bool:
+    """Whether a file of this name can matter to a dataset."""
+    return name.lower().endswith(_LISTED) and not name.startswith(".")
+
+
+def is_stray_path(path: str) -> bool:
+    """Whether a relative path is hidden, or lies in a stray folder."""
+    return any(map(is_stray_folder, path.split("/")))
+
+
+def stem(path: str) -> str:
+    """A path without its suffix, or both suffixes of `.ome.tif`."""
+    return posixpath.splitext(path)[0].removesuffix(".ome")
+
+
+def printable(path: str) -> str:
+    """A path as valid text: bytes of a file name that are not UTF-8 are spelled out, as in `\\xe9`."""
+    return path if path.isascii() else path.encode(errors="surrogateescape").decode(errors="backslashreplace")

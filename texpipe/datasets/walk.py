@@ -1,0 +1,141 @@
+"""Listing folders and buckets, with a stamp for each file that changes whenever its content could."""
+
+import errno
+import hashlib
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from texpipe.datasets import names
+from texpipe.datasets.streams import bucket_and_key, is_zarr
+from texpipe.errors import InputError
+from texpipe.locations import explained, is_remote
+
+if TYPE_CHECKING:
+    from obstore import ObjectMeta
+
+Found = tuple[str, str | None]  # a relative path and its stamp
+Note = Callable[[str], None]
+
+# File systems round times to as much as two seconds, so a file this young can change and keep its times.
+_SETTLING_NS = 2_000_000_000
+
+
+def walk(root: str, note: Note) -> Iterator[Found]:
+    """The images, archives and lists under `root`, in no particular order. A Zarr folder is one image."""
+    return _walk_bucket(root) if is_remote(root) else _walk_folder(root, note)
+
+
+def objects_under(root: str) -> list[Found]:
+    """Every file under `root`, sorted."""
+    if is_remote(root):
+        return sorted(_objects(root))
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    paths = [os.path.join(folder, name) for folder, _, files in os.walk(root, onerror=fail) for name in files]
+    return sorted((os.path.relpath(path, root).replace(os.sep, "/"), stamp_of(path)) for path in paths)
+
+
+def stamp_of(location: str) -> str | None:
+    """The stamp of one file or Zarr folder; raises `FileNotFoundError` if there is none."""
+    if is_zarr(location):
+        if not (parts := objects_under(location)):
+            raise FileNotFoundError(location)
+        return _joint_stamp(parts)
+    if is_remote(location):
+        store, key = bucket_and_key(location)
+        with explained(location):
+            return _remote_stamp(store.head(key))
+    return _local_stamp(os.stat(location), time.time_ns() - _SETTLING_NS)
+
+
+def _local_stamp(stat: os.stat_result, settled: int) -> str | None:
+    modified, changed = stat.st_mtime_ns, stat.st_ctime_ns
+    return f"{stat.st_size:x}-{modified:x}-{changed:x}" if modified < settled > changed else None
+
+
+def _remote_stamp(meta: "ObjectMeta") -> str | None:
+    return meta["e_tag"] and f"{meta['size']:x}-{meta['e_tag']}"
+
+
+def _joint_stamp(parts: list[Found]) -> str | None:
+    return hashlib.sha256(repr(sorted(parts)).encode()).hexdigest()[:32] if all(s for _, s in parts) else None
+
+
+def _walk_folder(root: str, note: Note) -> Iterator[Found]:
+    # Links wait until the real folders are done, and no folder is listed twice, so loops end and a
+    # shortcut to a class does not become a second class.
+    folders, links, seen = [""], deque[str](), set[str]()
+    top = os.path.realpath(root)
+    while folders or links:
+        prefix = folders.pop() if folders else links.popleft()
+        real = os.path.realpath(f"{root}/{prefix}")
+        if real in seen or top.startswith(real.rstrip(os.sep) + os.sep):
+            continue
+        seen.add(real)
+        try:
+            if is_zarr(prefix[:-1]):
+                yield prefix[:-1], _joint_stamp(objects_under(real))
+            elif not (prefix and os.path.exists(f"{real}/{names.STORE_MARKER}")):
+                inner: list[os.DirEntry[str]] = []
+                yield from _files_in(real, prefix, inner, note)
+                for entry in sorted(inner, key=lambda entry: entry.name):
+                    (links if entry.is_symlink() else folders).append(f"{prefix}{entry.name}/")
+        except OSError as error:
+            raise InputError(
+                f"{names.printable(os.path.join(root, prefix))} cannot be listed ({error.strerror}); "
+                "make it readable, or move it out of the dataset"
+            ) from None
+
+
+def _files_in(folder: str, prefix: str, inner: list[os.DirEntry[str]], note: Note) -> Iterator[Found]:
+    """The files of one folder; its folders are added to `inner`."""
+    settled = time.time_ns() - _SETTLING_NS
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            name = entry.name
+            try:
+                if entry.is_file():
+                    if names.is_listed(name):
+                        yield prefix + name, _local_stamp(entry.stat(), settled)
+                elif not names.is_stray_folder(name):
+                    entry.stat()  # raises for a link that leads nowhere
+                    if entry.is_dir():
+                        inner.append(entry)
+            except OSError as error:
+                if names.is_listed(name):
+                    yield prefix + name, None  # reading it will fail, and say why
+                elif error.errno == errno.ENOENT:
+                    note(f"{names.printable(prefix + name)} is a link to nothing, and was left out")
+                elif error.errno != errno.ELOOP:
+                    raise
+
+
+def _objects(root: str) -> Iterator[Found]:
+    store, key = bucket_and_key(root)
+    start = len(key) + 1 if key else 0
+    with explained(root):
+        for batch in store.list(key or None, chunk_size=1000):
+            yield from ((meta["path"][start:], _remote_stamp(meta)) for meta in batch)
+
+
+def _walk_bucket(root: str) -> Iterator[Found]:
+    # A store holds nothing that is listed but its Zarr folders, so only they wait for the markers.
+    zarrs: dict[str, list[Found]] = {}
+    stores = []
+    for path, stamp in _objects(root):
+        folder, _, name = path.rpartition("/")
+        if (end := path.lower().find(f"{names.ZARR}/")) >= 0:
+            end += len(names.ZARR)
+            zarrs.setdefault(path[:end], []).append((path[end + 1 :], stamp))
+        elif name == names.STORE_MARKER and folder:
+            stores.append(f"{folder}/")
+        elif names.is_listed(name) and not names.is_stray_path(folder):
+            yield path, stamp
+    for path, parts in zarrs.items():
+        if not (path.startswith(tuple(stores)) or names.is_stray_path(path)):
+            yield path, _joint_stamp(parts)
