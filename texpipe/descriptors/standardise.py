@@ -18,8 +18,6 @@ def mean_and_deviation(tile: Tile) -> tuple[float, float]:
     # or a large offset would swamp the variance.
     origin = 0.0 if tile.pixels.itemsize <= 2 else _about(tile, "origin", 0.0)[0]
     mean, variance = _about(tile, "moments", origin)
-    if not math.isfinite(variance):
-        raise ImageError("the pixel values are too large to square; scale the image down")
     return mean, math.sqrt(max(variance, 0))
 
 
@@ -29,5 +27,8 @@ def _about(tile: Tile, name: str, origin: float) -> tuple[float, float]:
     ).tolist()
     if not count:
         raise ImageError("the mask leaves no valid pixel")
-    shift = total / count
-    return origin + shift, squares / count - shift * shift
+    if not math.isfinite(squares):
+        raise ImageError("the pixel values are too large to square; scale the image down")
+    # Rounded once, so that a constant added to an integer image cannot move the variance.
+    (a, b), (c, d), n = squares.as_integer_ratio(), total.as_integer_ratio(), int(count)
+    return origin + total / count, (a * d * d * n - c * c * b) / (b * d * d * n * n)

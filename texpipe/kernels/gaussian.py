@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from texpipe.kernels.jit import kernel
+from texpipe.kernels.lanes import LANES, callee, load, store, sweep
 from texpipe.pixels import Mask, Pixels
 
 Map = NDArray[np.float32]
@@ -24,9 +25,16 @@ _SMOOTH = np.array([(0, 0)])
 _GRADIENT = np.array([(0, 1), (1, 0)])
 _JET = np.array([(0, 2), (0, 1), (1, 0), (1, 1), (2, 0)])
 
+# glibc returns freed memory to the system, to be faulted in again for the next image, until it has seen
+# a block freed that is larger than the working set. Without this, faults take a third of the time.
+np.empty(30 << 20, np.uint8)
+
 
 class Padded(NamedTuple):
-    """An image with `margin` more pixels on every side. No filter's radius may exceed that."""
+    """An image with `margin` more pixels on every side. No filter's radius may exceed that.
+
+    Only `pad` makes one: it leaves room behind `values` for a last vector to overrun.
+    """
 
     values: Map
     margin: int
@@ -47,11 +55,13 @@ class Jet(NamedTuple):
     gradient: Map  # √(Ix² + Iy²)
     laplacian: Map  # Ixx + Iyy
     anisotropy: Map  # √((Ixx - Iyy)² + 4 Ixy²), the difference of the principal curvatures
+    alignment: Map  # (Ixx - Iyy)(Ix² - Iy²) + 4 Ixy Ix Iy: gradient² × (curvature along it - across it)
 
 
 def pad(pixels: Pixels, margin: int, padding: Padding, offset: float = 0.0, gain: float = 1.0) -> Padded:
-    """`(pixels - offset) * gain`, padded. The difference is taken in float64, so a large offset is harmless."""
-    values = np.empty((pixels.shape[0] + 2 * margin, pixels.shape[1] + 2 * margin), np.float32)
+    """`(pixels - offset) * gain`, padded. The difference is in float64, so a large offset is harmless."""
+    height, width = pixels.shape[0] + 2 * margin, pixels.shape[1] + 2 * margin
+    values = np.empty(height * width + LANES, np.float32)[:-LANES].reshape(height, width)
     _convert(pixels, float(offset), float(gain), margin, values)
     _extend(values, margin, padding == "edge")
     return Padded(values, margin)
@@ -59,27 +69,32 @@ def pad(pixels: Pixels, margin: int, padding: Padding, offset: float = 0.0, gain
 
 def smooth(image: Padded, sigma: float, radius: int) -> Map:
     """The image under a Gaussian that is cut at `radius` and sums to one."""
-    smoothed: Map = _filter(image, sigma, radius, _SMOOTH, 1)[0]
-    return smoothed
+    return separable(image, _taps(sigma, radius)[0])
+
+
+def separable(image: Padded, half_taps: Map) -> Map:
+    """The image under one even filter along both axes, given from its centre outwards."""
+    filtered: Map = _filter(image, np.array([half_taps], np.float32), _SMOOTH, 1)[0]
+    return filtered
 
 
 def gradient(image: Padded, sigma: float, radius: int) -> Map:
     """The `gradient` of `jet`, for half the work."""
-    magnitude: Map = _filter(image, sigma, radius, _GRADIENT, 1)[0]
+    magnitude: Map = _filter(image, _taps(sigma, radius), _GRADIENT, 1)[0]
     return magnitude
 
 
 def jet(image: Padded, sigma: float, radius: int) -> Jet:
     """First derivatives are multiplied by sigma and second ones by its square."""
-    return Jet(*_filter(image, sigma, radius, _JET, 3))
+    return Jet(*_filter(image, _taps(sigma, radius), _JET, 4))
 
 
-def _filter(image: Padded, sigma: float, radius: int, orders: Pixels, n_maps: int) -> Map:
-    assert radius <= image.margin, "the kernels check no bounds"
+def _filter(image: Padded, taps: Map, orders: Pixels, n_maps: int) -> Map:
+    assert taps.shape[1] - 1 <= image.margin, "the kernels check no bounds"
     stride = image.values.shape[1]
-    work = np.empty((len(orders) + 1, math.ceil(_STRIP / stride) * stride), np.float32)
+    work = np.empty((len(orders) + 1, math.ceil(_STRIP / stride) * stride + LANES), np.float32)
     out = np.empty((n_maps, *image.shape), np.float32)
-    _strips(image.values.ravel(), stride, _taps(sigma, radius), orders, work, out)
+    _strips(image.values.ravel(), stride, taps, orders, work, out)
     return out
 
 
@@ -92,7 +107,7 @@ def _taps(sigma: float, radius: int) -> Map:
     return np.array([bell, x * bell, (x * x - 1) * bell], np.float32)
 
 
-@kernel(fastmath={"reassoc", "contract"})
+@kernel(_nrt=False, fastmath={"reassoc", "contract"})
 def moments(pixels: Pixels, valid: Mask | None, box: tuple[int, ...], origin: float) -> tuple[float, ...]:
     """The count, sum and sum of squares of `pixels - origin` over the valid pixels of a box."""
     top, left, bottom, right = box
@@ -108,7 +123,7 @@ def moments(pixels: Pixels, valid: Mask | None, box: tuple[int, ...], origin: fl
     return count, total, squares
 
 
-@kernel()
+@sweep
 def _convert(pixels: Pixels, offset: float, gain: float, margin: int, out: Map) -> None:
     for y in range(pixels.shape[0]):
         row = out[y + margin, margin:]
@@ -116,7 +131,7 @@ def _convert(pixels: Pixels, offset: float, gain: float, margin: int, out: Map) 
             row[x] = (pixels[y, x] - offset) * gain
 
 
-@kernel()
+@sweep
 def _extend(values: Map, margin: int, repeat: bool) -> None:
     height, width = values.shape
     for y in range(margin, height - margin):
@@ -128,32 +143,24 @@ def _extend(values: Map, margin: int, repeat: bool) -> None:
             values[height - 1 - y, x] = values[height - 1 - margin, x] if repeat else 0
 
 
-@kernel(fastmath={"contract"})
+@callee
 def _fold(source: Map, start: int, step: int, taps: Map, odd: bool, out: Map, n: int) -> None:
-    """One pass over `n` pixels from `start`.
+    """One pass over `n` pixels from `start`, and up to a vector more.
 
     Opposite pixels share a multiplication, which also makes an odd filter exactly zero on flat ground.
-    Taps go three at a time: few trips through `out`, and yet one compilation for every radius.
     """
-    radius, parity = len(taps) - 1, np.float32(-1 if odd else 1)
-    centre, middle = source[start:], taps[0]
-    for i in range(n):
-        out[i] = middle * centre[i]
-    for a in range(1, radius + 1, 3):
-        b, c = min(a + 1, radius), min(a + 2, radius)
-        wa, wb, wc = taps[a], taps[b] * np.float32(b - a), taps[c] * np.float32(c - b)
-        a0, b0, c0 = source[start - a * step :], source[start - b * step :], source[start - c * step :]
-        a1, b1, c1 = source[start + a * step :], source[start + b * step :], source[start + c * step :]
-        for i in range(n):
-            value = out[i] + wa * (a1[i] + parity * a0[i])
-            value += wb * (b1[i] + parity * b0[i])
-            out[i] = value + wc * (c1[i] + parity * c0[i])
+    for i in range(0, n, LANES):
+        total = load(source, start + i) * taps[0]
+        for k in range(1, len(taps)):
+            after, before = load(source, start + i + k * step), load(source, start + i - k * step)
+            total += (after - before if odd else after + before) * taps[k]
+        store(out, i, total)
 
 
-@kernel()
+@sweep
 def _strips(flat: Map, stride: int, taps: Map, orders: Pixels, work: Map, out: Map) -> None:
     _, height, width = out.shape
-    margin, rows = (stride - width) // 2, work.shape[1] // stride
+    margin, rows = (stride - width) // 2, (work.shape[1] - LANES) // stride
     for top in range(0, height, rows):
         n = min(rows, height - top) * stride
         for i in range(len(orders)):
@@ -169,7 +176,7 @@ def _strips(flat: Map, stride: int, taps: Map, orders: Pixels, work: Map, out: M
                     target[x] = source[x]
 
 
-@kernel()
+@callee
 def _invariants(work: Map, n_filters: int, n: int) -> None:
     """Replace the first rows of `work` by what does not change when the image turns."""
     if n_filters == len(_GRADIENT):
@@ -177,10 +184,11 @@ def _invariants(work: Map, n_filters: int, n: int) -> None:
         for i in range(n):
             dx[i] = np.sqrt(dx[i] * dx[i] + dy[i] * dy[i])
     elif n_filters == len(_JET):
-        first, second, third, dxy, dyy = work[0], work[1], work[2], work[3], work[4]
+        first, second, third, fourth, dyy = work[0], work[1], work[2], work[3], work[4]
         for i in range(n):
             xx, x, y = first[i], second[i], third[i]
-            stretch, shear = xx - dyy[i], dxy[i] + dxy[i]
+            stretch, shear = xx - dyy[i], fourth[i] + fourth[i]
             first[i] = np.sqrt(x * x + y * y)
             second[i] = xx + dyy[i]
             third[i] = np.sqrt(stretch * stretch + shear * shear)
+            fourth[i] = stretch * (x * x - y * y) + shear * (x + x) * y

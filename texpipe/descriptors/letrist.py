@@ -1,0 +1,68 @@
+"""Locally encoded transform feature histogram: quantised invariants of Gaussian derivatives, across scales.
+
+With g the gradient's magnitude and d the difference of the principal curvatures, the shape index is
+s = ½ - atan(-(Ixx + Iyy) / d) / π, and the ratio is r = (2/π) atan(d / g).
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from texpipe.descriptors.base import Block, Codes, Descriptor
+from texpipe.descriptors.scales import MIN_SIZE, Sigmas
+from texpipe.descriptors.standardise import standardised
+from texpipe.descriptors.tile import Area, Tile
+from texpipe.errors import InputError
+from texpipe.kernels.gaussian import Jet, jet
+from texpipe.kernels.histograms import joint
+from texpipe.kernels.jets import ratio_codes, shape_codes
+from texpipe.pixels import Pixels
+
+CUTOFF = 3  # a filter's radius, in sigmas
+
+
+@dataclass(frozen=True, kw_only=True)
+class Letrist(Descriptor):
+    name = "letrist"
+    summary = "Quantised gradient, curvature and shape, jointly across scales"
+    citation = "Song, Li, Meng, Wu and Cai, IEEE TCSVT 28, 2018"
+    revision = 1
+
+    sigmas: Sigmas = Sigmas.parse("1+2+4")  # noqa: RUF009  (immutable)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.sigmas) < 2:
+            raise InputError(f"sigmas={self.sigmas}: letrist needs two scales or more, as in sigmas=1+2+4")
+
+    def codes(self, tile: Tile) -> Iterator[Codes]:
+        image, area = standardised(tile, self.halo), tile.area(0, self.halo)
+        shapes, ratios = [], []
+        for sigma, radius in zip(self.sigmas, self.sigmas.radii(CUTOFF), strict=True):
+            derivatives = jet(image, sigma, radius)
+            shapes.append((shape_and_strength(tile, area, sigma, derivatives), 12))
+            ratios.append((ratio_codes(derivatives), 5))
+        for pair in pairwise(shapes):
+            yield Codes(joint(*pair), area)
+        yield Codes(joint(*ratios), area)
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        pairs = (Sigmas(pair) for pair in pairwise(self.sigmas))
+        shapes = (Block(f"shape{pair}", pair.axes(s=3, g=2, d=2)) for pair in pairs)
+        return *shapes, Block("ratio", self.sigmas.axes(r=5))
+
+    @cached_property
+    def halo(self) -> int:
+        return max(self.sigmas.radii(CUTOFF))
+
+    @property
+    def min_size(self) -> int:
+        return MIN_SIZE
+
+
+def shape_and_strength(tile: Tile, area: Area, sigma: float, derivatives: Jet) -> Pixels:
+    """The 12 joint values of s in three equal bins, and of g and d cut at twice their means."""
+    g, d = tile.means(f"jet{sigma}", area, derivatives.gradient, derivatives.anisotropy)
+    return shape_codes(derivatives, 2 * g, 2 * d)
