@@ -7,7 +7,7 @@ from functools import cached_property
 
 from texpipe.descriptors.base import Block, Codes, Descriptor
 from texpipe.descriptors.rings import RingDescriptor, Rings
-from texpipe.descriptors.scales import MIN_SIZE, Sigmas
+from texpipe.descriptors.scales import Sigmas
 from texpipe.descriptors.standardise import standardised
 from texpipe.descriptors.tile import Tile
 from texpipe.errors import InputError
@@ -18,6 +18,7 @@ from texpipe.kernels.rings import ring_codes
 from texpipe.pixels import Pixels
 
 MAX_SUPPORT = 257
+_TERNARY_CROP = 2  # as for the paper's ring: with it, the published figures of T alone are met exactly
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +42,7 @@ class JslqpTernary(Descriptor):
         super().__post_init__()
 
     def codes(self, tile: Tile) -> Iterator[Codes]:
-        yield Codes(self.ternary(tile, self.gradients(tile)), tile.area(0, self.reach))
+        yield Codes(self.ternary(tile, self.gradients(tile)), tile.area(_TERNARY_CROP, self.reach))
 
     def gradients(self, tile: Tile) -> list[Map]:
         """The maps R of Eq. 2, each up to a constant factor."""
@@ -72,7 +73,7 @@ class JslqpTernary(Descriptor):
 
     @cached_property
     def min_size(self) -> int:
-        return MIN_SIZE
+        return 2 * _TERNARY_CROP + 1
 
 
 @dataclass(frozen=True, kw_only=True)
