@@ -1,0 +1,63 @@
+"""Accuracy against a level of noise, or against a parameter that the specs vary."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from texpipe import specs
+from texpipe.noise.kinds import KINDS
+from texpipe.report.summary import Condition, Row, condition_title, grouped, levels
+
+
+@dataclass(frozen=True)
+class Curves:
+    title: str
+    axis: str
+    steps: list[str]  # the ticks, evenly spaced
+    lines: dict[str, dict[str, Row]]  # for each label, the result at each step that it has
+
+
+def noise_curves(condition: Condition, kind: str) -> Curves:
+    lines = {row["descriptor"]: {"clean": row} for row in condition.ranking}
+    for row in condition.sweeps[kind]:
+        lines.setdefault(row["descriptor"], {})[f"{row['level']:g}"] = row
+    steps = ["clean", *(f"{level:g}" for level in levels(condition.sweeps[kind]))]
+    return Curves(f"{kind} ({condition.title})", f"Level: {KINDS[kind].unit}", steps, lines)
+
+
+def parameter_curves(rows: list[Row]) -> Iterator[Curves]:
+    """A figure for each parameter that is the only difference between some of these clean results."""
+    for column in ("spec", "protocol"):
+        families = grouped(rows, lambda row: specs.split(row[column])[0])  # noqa: B023
+        for name, family in families.items():
+            for key in dict.fromkeys(key for row in family for key in specs.split(row[column])[1]):
+                if lines := _lines(family, column, key):
+                    steps = _in_order([step for line in lines.values() for step in line])
+                    yield Curves(f"{name}: {key}", key, steps, lines)
+
+
+def _lines(family: list[Row], column: str, key: str) -> dict[str, dict[str, Row]]:
+    def value(row: Row) -> str:
+        return specs.split(row[column])[1].get(key, "none")
+
+    def the_rest(row: Row) -> tuple[str, ...]:
+        parameters = [f"{k}={v}" for k, v in specs.split(row[column])[1].items() if k != key]
+        if column == "spec":
+            return (*parameters, condition_title(row))
+        return (row["descriptor"], *parameters, *([f"problem {row['problem']}"] if row["problem"] else []))
+
+    lines = {rest: {value(row): row for row in rows} for rest, rows in grouped(family, the_rest).items()}
+    lines = {rest: line for rest, line in lines.items() if len(line) > 1}
+    # A label names only what sets its line apart from the others.
+    shared = {part for rest in lines for part in rest if all(part in other for other in lines)}
+    return {
+        ", ".join(part for part in rest if part not in shared) or rest[-1 if column == "spec" else 0]: line
+        for rest, line in lines.items()
+    }
+
+
+def _in_order(steps: list[str]) -> list[str]:
+    distinct = list(dict.fromkeys(steps))
+    try:
+        return sorted(distinct, key=float)
+    except ValueError:
+        return distinct

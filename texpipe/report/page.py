@@ -1,0 +1,168 @@
+"""The HTML page. It holds no script, and its images are inside it."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+import pyarrow as pa
+from markupsafe import Markup
+
+from texpipe.noise.kinds import KINDS
+from texpipe.report import figures, summary
+from texpipe.report.curves import Curves, noise_curves, parameter_curves
+from texpipe.report.mistakes import confusion_matrix
+from texpipe.report.pictures import Picture, data_uri, thumbnail
+from texpipe.report.summary import Condition
+from texpipe.report.tables import visible
+
+if TYPE_CHECKING:
+    from texpipe.evaluation.results import Results
+
+# The page stays small and quick to write; the files beside it hold everything.
+_MAX_MATRICES = 24
+_MAX_GALLERIES = 3
+_MAX_MISTAKES = 8
+_MAX_FAILURES = 200
+
+View = dict[str, Any]
+
+
+def render_page(
+    results: "Results",
+    mistakes: Mapping[int, pa.Table],
+    picture: Picture,
+    published: pa.Table | None,
+    folder: Path,
+) -> str:
+    """The page's text. Its figures are also written into `folder`."""
+    conditions = summary.conditions(results)
+    clean = [row for row in results.summary.to_pylist() if row["noise"] is None]
+    pens = figures.pens(dict.fromkeys(row["descriptor"] for row in clean))
+    picture = cache(picture)
+    for condition in conditions:
+        figures.draw_ranking(condition, _stem(folder, f"ranking {condition.title}"))
+    parameters = [
+        _figure(curves, figures.pens(curves.lines), _stem(folder, f"parameter {curves.title}"))
+        for curves in parameter_curves(clean)
+    ]
+    return _render(
+        "page.html",
+        provenance=results.provenance,
+        details=list(_flattened(results.provenance)),
+        n_descriptors=len(pens),
+        n_classes=len(results.per_class["label"].cast(pa.string()).unique()),
+        n_tested=max(row["tested"] for row in clean),
+        caveats=summary.caveats(results),
+        rankings=[_ranking(condition, results.comparisons) for condition in conditions],
+        sweeps=list(_sweeps(conditions, pens, picture, results.predictions["row"][0].as_py(), folder)),
+        parameters=parameters,
+        matrices=list(_matrices(conditions, results.confusion, folder)),
+        n_matrices=len(clean),
+        galleries=list(_galleries(conditions, mistakes, picture)),
+        published=summary.published_tables(published),
+        failures=results.failures.slice(0, _MAX_FAILURES).to_pylist(),
+        n_failures=results.failures.num_rows,
+    )
+
+
+def _ranking(condition: Condition, comparisons: pa.Table) -> View:
+    best = condition.ranking[0]["outcome"]
+    against_best = {
+        row["other"] if row["outcome"] == best else row["outcome"]: row["p_adjusted"]
+        for row in comparisons.select(["outcome", "other", "p_adjusted"]).to_pylist()
+        if best in (row["outcome"], row["other"])
+    }
+    low = min(5 * (min(row["ci_low"] for row in condition.ranking) // 5), 95)
+    return {"condition": condition, "p_values": against_best, "low": low}
+
+
+def _sweeps(
+    conditions: list[Condition], pens: dict[str, figures.Pen], picture: Picture, row: int, folder: Path
+) -> Iterator[View]:
+    for kind in dict.fromkeys(kind for condition in conditions for kind in condition.sweeps):
+        swept = [condition for condition in conditions if kind in condition.sweeps]
+        clean = picture(row, None, None)
+        strip = {"clean": thumbnail(clean)}
+        for level in summary.levels(swept[0].sweeps[kind]):
+            strip[f"{level:g}"] = thumbnail(picture(row, kind, level), like=clean)
+        charts = [
+            _figure(noise_curves(condition, kind), pens, _stem(folder, f"noise {kind} {condition.title}"))
+            | {"table": summary.sweep_table(condition, kind)}
+            for condition in swept
+        ]
+        yield {"kind": kind, "unit": KINDS[kind].unit, "strip": strip, "charts": charts}
+
+
+def _figure(curves: Curves, pens: dict[str, figures.Pen], stem: Path) -> View:
+    figures.draw_curves(curves, pens, stem)
+    return {"title": curves.title, "image": data_uri(stem.with_suffix(".svg").read_bytes(), "image/svg+xml")}
+
+
+def _matrices(conditions: list[Condition], confusion: pa.Table, folder: Path) -> Iterator[View]:
+    by_rank = chain.from_iterable(zip_longest(*(condition.ranking for condition in conditions)))
+    for row in list(filter(None, by_rank))[:_MAX_MATRICES]:
+        title = summary.condition_title(row)
+        matrix = confusion_matrix(confusion, row["outcome"])
+        drawing = _render("matrix.svg", matrix=matrix)
+        _stem(folder, f"confusion {row['descriptor']} {title}").with_suffix(".svg").write_text(
+            drawing, "utf-8"
+        )
+        yield {"row": row, "title": title, "matrix": matrix, "drawing": Markup(drawing)}
+
+
+def _galleries(
+    conditions: list[Condition], mistakes: Mapping[int, pa.Table], picture: Picture
+) -> Iterator[View]:
+    for condition in conditions[:_MAX_GALLERIES]:
+        # The best descriptor's mistakes, since those point to wrong labels and to classes that overlap.
+        if row := next((row for row in condition.ranking if mistakes[row["outcome"]].num_rows), None):
+            wrong = mistakes[row["outcome"]]
+            shown = wrong.slice(0, _MAX_MISTAKES).to_pylist()
+            for mistake in shown:
+                mistake["images"] = [
+                    thumbnail(picture(mistake[key], None, None)) for key in ("row", "neighbour_row")
+                ]
+            yield {"row": row, "title": condition.title, "mistakes": shown, "count": wrong.num_rows}
+
+
+def _flattened(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _flattened(item, f"{name} › {key}" if name else str(key))
+    elif isinstance(value, list | tuple):
+        if value:
+            yield name, "; ".join(map(str, value))
+    elif value is not None and name != "command":
+        yield name, str(value)
+
+
+def _stem(folder: Path, title: str) -> Path:
+    """A file name, without its suffix, that is safe anywhere and not yet taken."""
+    name = base = re.sub(r"[^a-z0-9]+", "-", title.lower())[:80].strip("-")
+    number = 1
+    while (folder / f"{name}.svg").exists():
+        number += 1
+        name = f"{base}-{number}"
+    return folder / name
+
+
+def _render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(values)
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("texpipe.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: visible(value) if type(value) is str else value,
+    )
+    environment.filters.update(milliseconds=summary.milliseconds, thousands="{:,}".format)
+    return environment
