@@ -43,7 +43,7 @@ class Ambp(Mbp):
     def __post_init__(self) -> None:
         if not (3 <= self.max_window <= MAX_WINDOW and self.max_window % 2):
             raise InputError(
-                f"max_window={self.max_window}: expected an odd side from 3 to {MAX_WINDOW}, as in max_window=5"
+                f"max_window={self.max_window}: expected an odd side from 3 to {MAX_WINDOW}, such as 5"
             )
         if not 0 <= self.alpha <= MAX_ALPHA:
             raise InputError(f"alpha={self.alpha}: expected 0 to {MAX_ALPHA}, as in alpha=1.1")

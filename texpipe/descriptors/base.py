@@ -60,7 +60,7 @@ class Descriptor:
     def __post_init__(self) -> None:
         if not 1 <= self.channels <= MAX_CHANNELS:
             raise InputError(
-                f"channels={self.channels}: expected the number of channels, 1 to {MAX_CHANNELS}, as in channels=3"
+                f"channels={self.channels}: expected 1 to {MAX_CHANNELS} channels, as in channels=3"
             )
         if self.channels > 1 and self.uses_colour:
             raise InputError(

@@ -63,8 +63,8 @@ def _planes(image: Pixels, channels: int) -> list[Pixels]:
         return [image[..., channel] for channel in range(channels)]
     expected = "grey, RGB or RGBA" if channels in (1, 3) else f"{channels} channels"
     raise ImageError(
-        f"the image has shape {image.shape}, so {found} channel{'s' * (found > 1)}; expected {expected}, channels "
-        f"last. Choose one band, or add channels={found} to the spec to describe each"
+        f"the image has shape {image.shape}, so {found} channel{'s' * (found > 1)}; expected {expected}, "
+        f"channels last. Choose one band, or add channels={found} to the spec to describe each"
     )
 
 

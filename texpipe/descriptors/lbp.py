@@ -71,7 +71,7 @@ class Lbp(RingDescriptor):
         return ring.reach
 
     @cached_property
-    def halo(self) -> int:
+    def reach(self) -> int:
         return max(map(self.margin, self.rings)) << self.levels
 
     @property

@@ -26,10 +26,6 @@ class Plbp(Lbp):
     def reduced(self, tile: Tile) -> Tile:
         return replace(tile.filtered(tile.pixels, REACH).halved(), pixels=reduce(tile.pixels))
 
-    @cached_property
-    def min_size(self) -> int:
-        return 2 * max(ring.reach for ring in self.rings) * self.alignment + 1
-
-    @cached_property
+    @property
     def halo(self) -> int:
-        return self.min_size // 2 + REACH * (self.alignment - 1)
+        return self.reach + REACH * (self.alignment - 1)

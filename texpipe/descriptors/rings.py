@@ -60,7 +60,7 @@ class RingDescriptor(Descriptor):
         mapping = self.ring_mapping
         if max(ring.points for ring in self.rings) > MAX_POINTS[mapping]:
             raise InputError(
-                f"rings={self.rings}: the mapping {mapping} takes at most {MAX_POINTS[mapping]} points a ring; "
+                f"rings={self.rings}: the mapping {mapping} takes at most {MAX_POINTS[mapping]} points; "
                 "use fewer, as in rings=8x1"
             )
         if (self.known_bins or 0) > MAX_BINS:
@@ -73,12 +73,17 @@ class RingDescriptor(Descriptor):
         return "riu2"
 
     @cached_property
-    def halo(self) -> int:
+    def reach(self) -> int:
+        """How far the widest ring looks, in pixels of the image: what is cropped from its edges."""
         return max(ring.reach for ring in self.rings)
 
-    @cached_property
+    @property
+    def halo(self) -> int:
+        return self.reach
+
+    @property
     def min_size(self) -> int:
-        return 2 * self.halo + 1
+        return 2 * self.reach + 1
 
 
 def whole_image_mean(tile: Tile) -> float:

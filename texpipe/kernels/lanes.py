@@ -61,7 +61,7 @@ def unflattened(flat: Array, image: Array) -> Array:
 
 @callee
 def span(size: int, width: int, margin: int) -> tuple[int, int]:
-    """Where the first and the last vector of a sweep start. The last overlaps its neighbour, so no tail is left."""
+    """Where the first and last vectors of a sweep start. The last overlaps the one before, leaving no tail."""
     first = margin * (width + 1)
     return first, size - first - LANES
 

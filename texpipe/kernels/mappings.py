@@ -24,12 +24,12 @@ def bin_count(points: int, mapping: Mapping) -> int:
 
 
 def map_patterns(patterns: Array, points: int, mapping: Mapping) -> Array:
-    """Replace at least `LANES` flat patterns by their `none`, `ri` or `u2` bins. Stray high bits are ignored."""
+    """Replace at least `LANES` flat patterns by their `none`, `ri` or `u2` bins, in place."""
     if mapping == "ri":
         _rotate_to_least(patterns, points)
-        _look_up(patterns, _necklace_bins(points))
+        look_up(patterns, _necklace_bins(points))
     elif mapping == "u2" and points <= 8:
-        _look_up(patterns, _short_uniform_bins(points))
+        look_up(patterns, _short_uniform_bins(points))
     elif mapping == "u2":
         _rank_uniform(patterns, points)
     return patterns
@@ -77,9 +77,11 @@ def _rotate_to_least(patterns: Array, points: int) -> None:
 
 
 @sweep
-def _look_up(patterns: Array, table: Array) -> None:
+def look_up(patterns: Array, table: Array) -> None:
+    """Replace each value by its entry in `table`. The meaningless ones near an edge may lie past its end."""
+    last = np.uint32(table.size - 1)
     for i in range(patterns.size):
-        patterns[i] = table[np.uint32(patterns[i] & (table.size - 1))]
+        patterns[i] = table[min(patterns[i], last)]
 
 
 @sweep

@@ -71,7 +71,7 @@ def _scratch(flat: Array, reach: int) -> Array:
 
 @cache
 def _network(reach: int) -> Array:
-    """Batcher's merge exchange, less the comparators that cannot reach the median, as places in the scratch."""
+    """Batcher's merge exchange, less the comparators that cannot reach the median, as scratch indices."""
     size = (2 * reach + 1) ** 2
     pairs = []
     p = top = 1 << (size - 1).bit_length() - 1

@@ -40,7 +40,7 @@ def ring_codes(
     test: int = ABOVE,
     offset: float = 0.0,
 ) -> Array:
-    """Each pixel's bin under `mapping`. `thresholds`, like `image` in shape and type, default to the centres."""
+    """Each pixel's bin under `mapping`. `thresholds`, of the image's shape and type, default to it."""
     flat = flattened(image, ring.reach)
     levels = flat if thresholds is None else flattened(thresholds, ring.reach)
     # An offset comes from sums over the image, whose rounding must not decide a tie.
@@ -90,7 +90,7 @@ def _bit(value: Vector, test: int, offset: float) -> Vector:
 
 @callee
 def _counted(state: tuple[Vector, Vector, Vector], p: int, is_set: Vector) -> tuple[Vector, Vector, Vector]:
-    """Ones, changes and the last bit, after one more bit. No pattern is kept, so any number of points fits."""
+    """Ones, changes and the last bit, after one more bit. No pattern is kept, so a ring may be long."""
     ones, changes, previous = state
     bit = cast(is_set, np.uint8)
     return ones + bit, changes + (bit ^ previous) if p else changes, bit
