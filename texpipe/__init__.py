@@ -8,11 +8,14 @@ from texpipe.version import __version__
 
 if TYPE_CHECKING:
     from texpipe.datasets.images import read_image
+    from texpipe.datasets.options import DatasetOptions
     from texpipe.descriptors.registry import descriptor
     from texpipe.evaluation.neighbours import nearest
-    from texpipe.pipeline.api import evaluate, extract, open_store
+    from texpipe.pipeline.api import evaluate, extract
+    from texpipe.pipeline.stored import open_store
 
 __all__ = [
+    "DatasetOptions",
     "ImageError",
     "InputError",
     "StoreError",
@@ -28,11 +31,12 @@ __all__ = [
 
 # Loaded on first use, so that `import texpipe` costs no numba, Dask, Zarr or Prefect.
 _HOMES = {
+    "DatasetOptions": "texpipe.datasets.options",
     "descriptor": "texpipe.descriptors.registry",
     "evaluate": "texpipe.pipeline.api",
     "extract": "texpipe.pipeline.api",
     "nearest": "texpipe.evaluation.neighbours",
-    "open_store": "texpipe.pipeline.api",
+    "open_store": "texpipe.pipeline.stored",
     "read_image": "texpipe.datasets.images",
 }
 

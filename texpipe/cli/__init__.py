@@ -1,0 +1,59 @@
+"""The command line. Verb modules import the work inside their function, so that `--help` stays instant."""
+
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from texpipe.errors import TexpipeError
+from texpipe.version import __version__
+
+VERBS = [
+    "extract",
+    "evaluate",
+    "export",
+    "search",
+    "status",
+    "verify",
+    "compact",
+    "descriptors",
+]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"texpipe {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Texture features and k-NN evaluation for image collections of any size. Try: texpipe run demo"""
+
+
+def application() -> typer.Typer:
+    app = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for verb in VERBS:
+        app.command()(getattr(import_module(f"texpipe.cli.{verb}"), verb))
+    return app
+
+
+def main() -> None:
+    try:
+        application()(prog_name="texpipe")
+    except (TexpipeError, OSError) as error:
+        from texpipe.cli.output import tell
+
+        tell(f"error: {error}")
+        sys.exit(error.exit_status if isinstance(error, TexpipeError) else 1)

@@ -1,0 +1,78 @@
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from texpipe.catalog.experiment import Experiment
+from texpipe.cli.options import (
+    AsJson,
+    Dataset,
+    Descriptors,
+    Metric,
+    Project,
+    Reading,
+    Where,
+    command_line,
+    grouped,
+)
+from texpipe.cli.output import finish_evaluation
+from texpipe.cli.progress import TerminalMonitor
+from texpipe.errors import InputError
+
+
+@grouped
+def evaluate(
+    dataset: Dataset,
+    project: Project,
+    reading: Reading,
+    where: Where,
+    descriptors: Descriptors = None,
+    protocol: Annotated[
+        list[str] | None,
+        Option(
+            metavar="SPEC",
+            help="fixed, random, groups, kfold or same-images; repeats. Default: by the dataset.",
+        ),
+    ] = None,
+    test_dataset: Annotated[
+        str | None, Option(metavar="DATASET", help="Train on all of DATASET and test on this.")
+    ] = None,
+    noise: Annotated[
+        list[str] | None, Option(metavar="SPEC", help="As in salt-pepper:0.02,0.1; repeats.")
+    ] = None,
+    noise_on: Annotated[Literal["test", "both"], Option(help="Which images get the noise.")] = "test",
+    noise_repeats: Annotated[int, Option(help="Draws of each random noise level.")] = 1,
+    seed: Annotated[int, Option(help="The seed of the noise.")] = 0,
+    k: Annotated[int, Option("-k", help="Neighbours that vote.")] = 1,
+    metric: Metric = None,
+    report: Annotated[
+        Path | None, Option(metavar="DIR", help="Write the HTML report and every table here.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Classify a dataset by k-NN with each descriptor, clean and under noise."""
+    if report is not None and report.exists() and not report.is_dir():
+        raise InputError(f"--report {report}: expected a folder")
+    monitor = TerminalMonitor()
+    with where.open(project) as cluster:
+        from texpipe.pipeline.evaluate import new_folder, run_experiment, save
+
+        experiment = Experiment(
+            dataset=project.dataset(dataset, reading),
+            descriptors=project.descriptors(descriptors),
+            protocols=project.protocols(protocol),
+            test_dataset=project.dataset(test_dataset, replace(reading, name=None)) if test_dataset else None,
+            noise=tuple(noise or ()),
+            noise_on=noise_on,
+            noise_repeats=noise_repeats,
+            seed=seed,
+            k=k,
+            metric=metric,
+            store=project.store_location,
+        )
+        evaluation = run_experiment(experiment, cluster, monitor, command=command_line())
+    folder = report or new_folder(project.reports, evaluation.results.provenance["name"])
+    finish_evaluation(
+        evaluation, save(evaluation, folder, monitor, report=report is not None), as_json=as_json
+    )

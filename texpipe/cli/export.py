@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from texpipe.cli.options import AsJson, OneDescriptor, Project, StoredDataset, grouped
+from texpipe.cli.output import plain, print_json, tell
+from texpipe.cli.progress import TerminalMonitor
+
+
+@grouped
+def export(
+    out: Annotated[Path, Argument(metavar="OUT", help="A name that ends in .parquet or .zarr.")],
+    project: Project,
+    descriptor: OneDescriptor = None,
+    dataset: StoredDataset = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace OUT even if it is not an earlier export.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write one descriptor's features as a Parquet file or a Zarr array."""
+    from texpipe.pipeline import export as exporting
+    from texpipe.pipeline.stored import open_store
+
+    exporting.check_target(out, overwrite=overwrite)
+    features = open_store(project.store_location).features(project.descriptor(descriptor), dataset)
+    monitor = TerminalMonitor()
+    monitor.stage("export", lambda: exporting.export(features, out, monitor))
+    if features.omitted:
+        tell(
+            f"{features.omitted:,} failed images or patches have no row; `texpipe status` gives the reasons."
+        )
+    if as_json:
+        counts = {"rows": len(features), "n_bins": features.n_bins, "omitted": features.omitted}
+        print_json(
+            {"path": str(out.absolute()), "dataset": features.dataset, "spec": features.recipe["spec"]}
+            | counts
+        )
+    else:
+        print(plain(f"{out}: {len(features):,} rows of {features.n_bins:,} features"))

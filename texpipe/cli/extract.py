@@ -1,0 +1,27 @@
+from texpipe.cli.options import AsJson, Dataset, Descriptors, Project, Reading, Where, grouped
+from texpipe.cli.output import exit_if_failed, plain, print_json
+from texpipe.cli.progress import TerminalMonitor
+
+
+@grouped
+def extract(
+    dataset: Dataset,
+    project: Project,
+    reading: Reading,
+    where: Where,
+    descriptors: Descriptors = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compute the features that a store lacks for a dataset."""
+    with where.open(project) as cluster:
+        from texpipe.pipeline.extract import run_extraction
+
+        options, specs = project.dataset(dataset, reading), project.descriptors(descriptors)
+        done = run_extraction(options, specs, project.store_location, cluster, TerminalMonitor())
+    if as_json:
+        print_json(done.as_json())
+    else:
+        patches = f" ({done.regions:,} patches)" if options.patch else ""
+        counts = f"{done.computed:,} images computed, {done.reused:,} reused, {done.failed:,} failed"
+        print(plain(f"{done.dataset}: {counts}{patches}; store: {done.store}"))
+    exit_if_failed(done.failures)

@@ -1,0 +1,116 @@
+"""What the verbs print: results on standard output, and everything else on standard error."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from texpipe.pipeline.evaluate import Evaluation
+
+SOME_IMAGES_FAILED = 3
+SHOWN_FAILURES = 10
+
+
+def plain(text: object) -> str:
+    """File names can hold control characters, which a terminal would obey."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
+def tell(message: str) -> None:
+    print("\n".join(map(plain, message.split("\n"))), file=sys.stderr, flush=True)
+
+
+def print_json(value: dict[str, Any]) -> None:
+    print(json.dumps(value), flush=True)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1) -> None:
+    """The first `left` columns are text. Columns that are None throughout are left out."""
+    from rich.cells import cell_len
+
+    columns = []
+    for number, (title, *values) in enumerate(zip(header, *rows, strict=True)):
+        if any(value is not None for value in values):
+            cells = [
+                str(title),
+                *("-" if v is None else f"{v:,}" if isinstance(v, int) else plain(v) for v in values),
+            ]
+            width = max(map(cell_len, cells))
+            gaps = (" " * (width - cell_len(cell)) for cell in cells)
+            columns.append(
+                [c + gap if number < left else gap + c for c, gap in zip(cells, gaps, strict=True)]
+            )
+    for line in zip(*columns, strict=True):
+        print("  ".join(line).rstrip())
+
+
+def size(n_bytes: int) -> str:
+    from rich.filesize import decimal
+
+    return decimal(n_bytes)
+
+
+def exit_if_failed(failures: "pa.Table") -> None:
+    if not len(failures):
+        return
+    sys.stdout.flush()
+    tell(f"{len(failures):,} could not be read or described:")
+    for row in failures.slice(0, SHOWN_FAILURES).to_pylist():
+        tell(plain(f"  {row['id']}: {row['reason']}"))
+    if len(failures) > SHOWN_FAILURES:
+        tell("  … `texpipe status --json` lists them all")
+    raise typer.Exit(SOME_IMAGES_FAILED)
+
+
+def finish_evaluation(evaluation: "Evaluation", saved: Path, *, as_json: bool) -> None:
+    """Print the results and where they are, and exit with 3 if images failed."""
+    results = evaluation.results
+    is_page = saved.suffix == ".html" and saved.is_file()
+    if as_json:
+        folder = saved.parent if is_page else saved
+        print_json(
+            evaluation.as_json()
+            | {"folder": str(folder.absolute()), "report": str(saved.absolute()) if is_page else None}
+        )
+    else:
+        about, rows = results.provenance, results.summary.to_pylist()
+        protocols = list(dict.fromkeys(row["protocol"] for row in rows))
+        kind = "synthetic images" if about["synthetic"] else "images"
+        counts = f"{about['images']:,} {kind}, {about['classes']:,} classes"
+        print(
+            plain(f"{about['dataset']}: {counts}; {', '.join(protocols)}"),
+            end="\n\n",
+        )
+        header = ["descriptor", "protocol", "problem", "noise", "accuracy %", "std", "95% interval", "bins"]
+        print_table(header, [_result_row(row, len(protocols) > 1) for row in rows], left=4)
+        for caveat in _caveats(rows):
+            print(f"\n{caveat}")
+        print(f"\n{'Report' if is_page else 'Results'}: {plain(saved.absolute())}")
+    exit_if_failed(results.failures)
+
+
+def _result_row(row: dict[str, Any], with_protocol: bool) -> list[object]:
+    return [
+        row["descriptor"],
+        row["protocol"] if with_protocol else None,
+        row["problem"],
+        row["noise"] and f"{row['noise']}:{row['level']:g}",
+        f"{row['accuracy']:.2f}",
+        f"{row['std']:.2f}" if row["splits"] > 1 else None,
+        f"{row['ci_low']:.1f} to {row['ci_high']:.1f}",
+        row["n_bins"],
+    ]
+
+
+def _caveats(rows: list[dict[str, Any]]) -> Iterable[str]:
+    same = [row for row in rows if row["protocol"].startswith("same-images")]
+    if same:
+        yield "same-images tests on the training images, so it measures re-identification."
+    if duplicates := max((row["duplicates"] for row in rows if row not in same), default=0):
+        yield f"{duplicates:,} test images are byte-identical to a training image."

@@ -1,0 +1,59 @@
+"""Worker processes on this machine, from the driver's side.
+
+Dask's nannies run the user's script again in each worker, import everything once per worker, and can outlive
+a killed driver. These workers are forked from one supervisor, and end when the driver's pipe closes.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+from texpipe.errors import TexpipeError
+
+_ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
+
+
+class LocalWorkers:
+    """Starts importing at once, beside the driver's own start-up; `attach` then names the scheduler."""
+
+    def __init__(self, count: int, memory_limit: int) -> None:
+        self.arguments = [str(count), str(memory_limit)]
+        self.address: str | None = None
+        self.process = self._start()
+
+    def attach(self, address: str) -> None:
+        self.address = address
+        assert self.process.stdin is not None
+        with suppress(BrokenPipeError):  # `keep_alive` deals with a dead supervisor
+            self.process.stdin.write(f"{address}\n".encode())
+
+    def keep_alive(self) -> None:
+        status = self.process.poll()
+        if status is None or self.address is None:
+            return
+        if status >= 0:
+            raise TexpipeError(f"the local workers could not run (exit status {status})")
+        self.stop()
+        self.process = self._start()
+        self.attach(self.address)
+
+    def stop(self) -> None:
+        # Workers hold nothing that is not either committed or garbage, so there is nothing to wait for.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.communicate()
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        search_path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "texpipe.cluster.supervisor", *self.arguments],
+            env=os.environ | _ONE_THREAD | {"PYTHONPATH": search_path},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            bufsize=0,
+            start_new_session=True,  # Ctrl-C is for the driver, which then ends this whole group
+        )

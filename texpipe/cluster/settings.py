@@ -1,0 +1,11 @@
+"""Dask settings for the scheduler and workers that texpipe starts on this machine."""
+
+LOCAL_SETTINGS = {
+    # A batch that kills its worker is split by texpipe, which is quicker than letting it kill three more.
+    "distributed.scheduler.allowed-failures": 0,
+    # Nothing is served over HTTP.
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    # The sampling profiler takes the GIL from the task's thread a hundred times a second.
+    "distributed.worker.profile.enabled": False,
+}

@@ -1,0 +1,96 @@
+"""`texpipe.extract` and `texpipe.evaluate`: the verbs, for Python."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import pyarrow as pa
+
+from texpipe.catalog.experiment import DEFAULT_STORE, Experiment
+from texpipe.cluster.connect import open_cluster
+from texpipe.cluster.options import ClusterOptions
+from texpipe.datasets.options import DatasetOptions
+from texpipe.descriptors.registry import DEFAULT
+from texpipe.pipeline.evaluate import run_experiment, save
+from texpipe.pipeline.extract import run_extraction
+from texpipe.pipeline.monitor import Monitor
+from texpipe.pipeline.provenance import command_for
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+Location = str | os.PathLike[str]
+Specs = str | Sequence[str]
+
+
+def extract(
+    dataset: Location | DatasetOptions,
+    descriptors: Specs = DEFAULT,
+    *,
+    store: Location = DEFAULT_STORE,
+    client: "Client | None" = None,
+    workers: int | None = None,
+) -> pa.Table:
+    """Bring `store` up to date with a dataset, on `client` or on a local cluster of `workers`.
+
+    Returns a row for each image: `id`, `label`, `status` (computed, reused or failed) and `reason`.
+    Read the features with `open_store`.
+    """
+    with open_cluster(ClusterOptions(workers=workers), client) as cluster:
+        return run_extraction(
+            _dataset(dataset), _specs(descriptors), os.fspath(store), cluster, Monitor()
+        ).images
+
+
+def evaluate(
+    dataset: Location | DatasetOptions,
+    descriptors: Specs = DEFAULT,
+    *,
+    protocol: Specs = (),
+    test_dataset: Location | DatasetOptions | None = None,
+    noise: Specs = (),
+    noise_on: Literal["test", "both"] = "test",
+    noise_repeats: int = 1,
+    seed: int = 0,
+    k: int = 1,
+    metric: str | None = None,
+    store: Location = DEFAULT_STORE,
+    report: Location | None = None,
+    client: "Client | None" = None,
+    workers: int | None = None,
+) -> pa.Table:
+    """Classify a dataset by k-NN. Returns a row for each descriptor, protocol, problem and noise level.
+
+    With `report`, that folder gets the page and every table. Images that fail are left out, with a warning.
+    """
+    experiment = Experiment(
+        dataset=_dataset(dataset),
+        descriptors=_specs(descriptors),
+        protocols=_specs(protocol),
+        test_dataset=None if test_dataset is None else _dataset(test_dataset),
+        noise=_specs(noise),
+        noise_on=noise_on,
+        noise_repeats=noise_repeats,
+        seed=seed,
+        k=k,
+        metric=metric,
+        store=os.fspath(store),
+    )
+    with open_cluster(ClusterOptions(workers=workers), client) as cluster:
+        evaluation = run_experiment(experiment, cluster, Monitor(), command=command_for(experiment))
+    if report is not None:
+        save(evaluation, Path(report), Monitor(), report=True)
+    if failures := evaluation.results.failures:
+        first = f"{failures['id'][0]}: {failures['reason'][0]}"
+        warnings.warn(f"{len(failures):,} images failed and were left out, such as {first}", stacklevel=2)
+    return evaluation.results.summary
+
+
+def _dataset(dataset: Location | DatasetOptions) -> DatasetOptions:
+    return dataset if isinstance(dataset, DatasetOptions) else DatasetOptions(location=os.fspath(dataset))
+
+
+def _specs(specs: Specs) -> tuple[str, ...]:
+    return (specs,) if isinstance(specs, str) else tuple(specs)

@@ -1,0 +1,125 @@
+"""Work to do is what is wanted minus what is logged. Workers write segments, and the driver commits them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from texpipe.cluster.tasks import Crash
+from texpipe.datasets.files import Files
+from texpipe.pipeline import batches, reading
+from texpipe.pipeline.reading import Failure, Large
+from texpipe.pipeline.recipes import Recipe
+from texpipe.pipeline.scan import Scan
+from texpipe.pipeline.tiles import Tiling, describe_large
+from texpipe.pipeline.workers import BATCH_SECONDS, Workers
+from texpipe.store.segments import Rows
+from texpipe.store.selection import first_places, select
+from texpipe.store.store import Store
+
+Wanted = Mapping[Recipe, NDArray[np.bool_]]
+
+BATCH_BYTES = 48 << 20
+SECONDS_PER_SEGMENT = 0.05  # a batch with many recipes runs longer, so that writing stays a small part
+
+
+@dataclass
+class Computed:
+    attempted: NDArray[np.bool_]  # regions that lacked something
+    failures: dict[Recipe, dict[int, str]] = field(default_factory=dict)  # region -> reason
+
+    def reasons(self) -> dict[int, str]:
+        """One reason for each region that failed in any recipe."""
+        return {
+            row: reason for failures in reversed(self.failures.values()) for row, reason in failures.items()
+        }
+
+
+def compute(scan: Scan, wanted: Wanted, store: Store, workers: Workers) -> Computed:
+    """Make the store hold each recipe for the regions where its mask is true."""
+    snapshot = scan.snapshot
+    recipes = sorted(
+        wanted, key=lambda r: (r.noise.spec if r.noise else "", r.seed, r.descriptor.keeps_channels)
+    )
+    store.log.refresh()
+    missing = np.stack(
+        [wanted[r] & ~select(store, r.key(snapshot.options), snapshot.keys).found for r in recipes], 1
+    )
+    computed = Computed(missing.any(axis=1), {recipe: {} for recipe in recipes})
+    rows = np.flatnonzero(computed.attempted)
+    # Identical content is computed once, at its first region.
+    keys = snapshot.keys.take(rows)
+    twins = first_places(keys, keys)
+    first = np.where(twins < 0, -1, rows[twins])
+    needed = np.zeros_like(missing)
+    for index in range(len(recipes)):
+        needed[first[missing[rows, index] & (first >= 0)], index] = True
+    reasons = _Run(scan, recipes, needed, store, workers).finish()
+    troubled = np.isin(first, [-1, *(row for row, _ in reasons)])
+    for row, stand_in in zip(rows[troubled].tolist(), first[troubled].tolist(), strict=True):
+        for index in np.flatnonzero(missing[row]).tolist():
+            if reason := scan.unreadable.get(int(snapshot.layout[0][row])) or reasons.get((stand_in, index)):
+                computed.failures[recipes[index]][row] = reason
+    return computed
+
+
+@dataclass
+class _Run:
+    scan: Scan
+    recipes: list[Recipe]
+    needed: NDArray[np.bool_]  # regions x recipes
+    store: Store
+    workers: Workers
+    reasons: dict[tuple[int, int], str] = field(default_factory=dict)  # by region and recipe
+
+    def finish(self) -> dict[tuple[int, int], str]:
+        large = self._describe(np.flatnonzero(self.needed.any(axis=1)))
+        while large:
+            size = self.workers.cluster.size
+            self._describe_large(large[:size])
+            large = large[size:]
+        return self.reasons
+
+    def _describe(self, rows: Rows) -> list[tuple[int, Large]]:
+        snapshot = self.scan.snapshot
+        regions = snapshot.regions.select(reading.COLUMNS)
+        large: list[tuple[int, Large]] = []
+        for batch, result in self.workers.in_batches(
+            batches.describe,
+            lambda batch: (
+                self.store,
+                snapshot.options,
+                self.recipes,
+                regions.take(batch),
+                self.needed[batch],
+            ),
+            rows,
+            limit=max(1, BATCH_BYTES // sum(4 * recipe.descriptor.n_bins for recipe in self.recipes)),
+            seconds=max(BATCH_SECONDS, SECONDS_PER_SEGMENT * len(self.recipes)),
+        ):
+            if isinstance(result, Crash):
+                self.reasons |= {(int(batch[0]), index): result.reason for index in range(len(self.recipes))}
+                continue
+            if result.segments:
+                self.store.log.commit(result.segments)
+            self.reasons |= {(int(batch[i]), index): reason for i, index, reason in result.failures}
+            large += [(int(batch[i]), shape) for i, shape in result.large]
+        return large
+
+    def _describe_large(self, large: list[tuple[int, Large]]) -> None:
+        snapshot = self.scan.snapshot
+        tilings: dict[int, Tiling] = {}
+        for row, shape in large:
+            [region] = reading.regions_of(snapshot.regions.take([row]))
+            tilings[row] = tiling = Tiling(region, shape)
+            for index in np.flatnonzero(self.needed[row]).tolist():
+                tiling.want(index, self.recipes[index])
+        describe_large(self.workers, Files(snapshot.options), list(tilings.values()))
+        for row, tiling in tilings.items():
+            for index, outcome in tiling.outcomes.items():
+                if isinstance(outcome, Failure):
+                    self.reasons[row, index] = outcome.reason
+                else:
+                    place = (self.store, snapshot.options, self.recipes[index], snapshot.regions.take([row]))
+                    self.store.log.commit([batches.save(*place, outcome[None], tiling.seconds[index])])

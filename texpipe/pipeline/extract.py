@@ -1,0 +1,148 @@
+"""`texpipe extract`: bring a store up to date with a dataset."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from texpipe.cluster.connect import Cluster
+from texpipe.datasets.options import DatasetOptions
+from texpipe.descriptors.fitted import Fitted
+from texpipe.descriptors.registry import descriptor
+from texpipe.errors import InputError
+from texpipe.pipeline.compute import Computed, compute
+from texpipe.pipeline.fit import fit
+from texpipe.pipeline.monitor import Monitor
+from texpipe.pipeline.recipes import Recipe, reading_terms
+from texpipe.pipeline.scan import Scan, list_dataset, scan
+from texpipe.pipeline.workers import Workers
+from texpipe.store.extractions import FAILURE_SCHEMA, Record, commit_record, load_record
+from texpipe.store.log import Superseded
+from texpipe.store.snapshots import Snapshot
+from texpipe.store.state import Json
+from texpipe.store.store import Store
+
+LISTED_FAILURES = 100
+STATUSES = ["computed", "reused", "failed"]
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """The counts are of images. One with any failed descriptor or patch counts as failed."""
+
+    dataset: str
+    store: str
+    specs: tuple[str, ...]
+    regions: int
+    images: pa.Table  # id, label, status, reason
+    failures: pa.Table  # id and reason of each failed region
+
+    @property
+    def computed(self) -> int:
+        return self._count("computed")
+
+    @property
+    def reused(self) -> int:
+        return self._count("reused")
+
+    @property
+    def failed(self) -> int:
+        return self._count("failed")
+
+    def as_json(self) -> Json:
+        about = {key: getattr(self, key) for key in (*STATUSES, "regions", "dataset", "store", "specs")}
+        return about | {"failures": self.failures.slice(0, LISTED_FAILURES).to_pylist()}
+
+    def _count(self, status: str) -> int:
+        return int(pc.sum(pc.equal(self.images["status"], status)).as_py())
+
+
+def run_extraction(
+    dataset: DatasetOptions, descriptors: Sequence[str], store: str, cluster: Cluster, monitor: Monitor
+) -> Extraction:
+    chosen = list(dict.fromkeys(map(descriptor, descriptors)))
+    if not chosen:
+        raise InputError("no descriptor was given")
+    workers = Workers(cluster, monitor)
+    opened, [scanned] = monitor.stage("scan", lambda: open_and_scan([dataset], store, workers))
+    recipes = [
+        monitor.stage(
+            f"fit {each.name}", partial(fit, each, scanned.snapshot, scanned.training, opened, workers)
+        )
+        if isinstance(each, Fitted)
+        else Recipe(each)
+        for each in chosen
+    ]
+    computed = monitor.stage("extract", lambda: extract_all(scanned, recipes, opened, workers))
+
+    snapshot = scanned.snapshot
+    image_of, reasons = snapshot.layout[0], computed.reasons()
+    status, reason = (
+        np.full(len(snapshot.images), STATUSES.index("reused")),
+        np.full(len(snapshot.images), None),
+    )
+    status[image_of[computed.attempted]] = STATUSES.index("computed")
+    status[image_of[list(reasons)]] = STATUSES.index("failed")
+    reason[image_of[list(reasons)]] = list(reasons.values())
+    images = snapshot.images.select(["id", "label"]).append_column("status", pa.array(STATUSES).take(status))
+    return Extraction(
+        dataset=snapshot.name,
+        store=opened.location,
+        specs=tuple(each.spec for each in chosen),
+        regions=len(image_of),
+        images=images.append_column("reason", pa.array(reason, pa.string())),
+        failures=failure_table(snapshot.region_ids, reasons),
+    )
+
+
+def open_and_scan(
+    datasets: Sequence[DatasetOptions], store: str, workers: Workers
+) -> tuple[Store, list[Scan]]:
+    listings = [list_dataset(options) for options in datasets]
+    opened = Store.open(store, create=True)
+    return opened, [scan(listing, opened, workers) for listing in listings]
+
+
+def extract_all(scanned: Scan, recipes: Sequence[Recipe], store: Store, workers: Workers) -> Computed:
+    """Compute recipes for a whole dataset, and record that it has them."""
+    snapshot = scanned.snapshot
+    computed = compute(scanned, dict.fromkeys(recipes, np.ones(len(snapshot.keys), bool)), store, workers)
+    while True:
+        with suppress(Superseded):  # another run recorded its own recipes meanwhile
+            before = load_record(store, snapshot.name)
+            if (after := _updated(before, snapshot, computed)) != before:
+                commit_record(store, snapshot.name, after, store.state.generation)
+            return computed
+
+
+def failure_table(ids: pa.Array, reasons: dict[int, str]) -> pa.Table:
+    rows = sorted(reasons)
+    return pa.table(
+        {
+            "id": ids.take(pa.array(rows, pa.int64())),
+            "reason": pa.array([reasons[r] for r in rows], pa.string()),
+        }
+    )
+
+
+def _updated(record: Record, snapshot: Snapshot, computed: Computed) -> Record:
+    options = snapshot.options
+    new = {r.descriptor.spec: {"key": r.key(options), "terms": r.terms(options)} for r in computed.failures}
+    reading = {key: value for key, value in reading_terms(options).items() if key != "decoding"}
+    kept = {
+        spec: recipe
+        for spec, recipe in record.recipes.items()
+        if spec not in new and reading.items() <= recipe["terms"].items()
+    }
+    old = record.failures.filter(pc.is_in(record.failures["spec"], pa.array(list(kept), pa.string())))
+    tables = [old.filter(pc.is_in(old["id"], snapshot.region_ids)) if len(old) else old]
+    for recipe, reasons in computed.failures.items():
+        table = failure_table(snapshot.region_ids, reasons)
+        tables.append(
+            table.add_column(1, FAILURE_SCHEMA.field("spec"), pa.repeat(recipe.descriptor.spec, len(table)))
+        )
+    return Record(kept | new, pa.concat_tables(tables).sort_by([("id", "ascending"), ("spec", "ascending")]))

@@ -1,0 +1,143 @@
+"""`texpipe verify` and `texpipe compact`."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from texpipe.cluster.connect import Cluster
+from texpipe.cluster.tasks import survived
+from texpipe.datasets.options import DatasetOptions
+from texpipe.errors import InputError
+from texpipe.locations import absolute
+from texpipe.pipeline.extract import run_extraction
+from texpipe.pipeline.monitor import Monitor
+from texpipe.pipeline.workers import Workers
+from texpipe.store import GRACE_HOURS, compaction
+from texpipe.store.extractions import Record, commit_record
+from texpipe.store.integrity import Damage, check_bundles, check_log, mend_log
+from texpipe.store.log import Superseded
+from texpipe.store.state import Json, State
+from texpipe.store.store import Store
+
+WORTHWHILE_SEGMENTS = 32  # that merging would save
+WORTHWHILE_WASTE = 0.2  # the share of rows that merging would drop
+DRIVER_BYTES = 64 << 20  # this much is hashed before a cluster could start
+PLANS = 5
+
+
+@dataclass(frozen=True)
+class Verification:
+    store: str
+    objects: int
+    damaged: tuple[Damage, ...]
+    repaired: bool = False
+    recomputed: int = 0
+    unreachable: tuple[str, ...] = ()  # why some datasets could not be extracted again
+
+    @property
+    def ok(self) -> bool:
+        return self.repaired or not self.damaged
+
+    def as_json(self) -> Json:
+        damaged = [{"object": damage.path, "problem": damage.problem} for damage in self.damaged]
+        return vars(self) | {"ok": self.ok, "damaged": damaged}
+
+
+@dataclass(frozen=True)
+class Compaction:
+    store: str
+    segments_before: int
+    segments_after: int
+    rows_dropped: int
+    bytes_freed: int
+    bytes_in_grace: int
+
+    def as_json(self) -> Json:
+        return dict(vars(self))
+
+
+def verify(store: str, cluster: Cluster, monitor: Monitor, *, repair: bool = False) -> Verification:
+    """Hash every committed object. To repair: restore the log, drop what is damaged, and extract again."""
+    opened = Store(absolute(store))
+    damaged = monitor.stage("verify log", lambda: check_log(opened))
+    if damaged and not repair:  # without a sound log there is no knowing what else should be there
+        return Verification(opened.location, 0, tuple(damaged))
+    mend_log(opened, damaged)
+    broken = monitor.stage("verify objects", lambda: _check_objects(opened, Workers(cluster, monitor)))
+    damaged += broken
+    n_objects = sum(len(bundle.objects) for bundle in opened.state.bundles.values())
+    if not (damaged and repair):
+        return Verification(opened.location, n_objects, tuple(damaged))
+    datasets, records = _extractions(opened.state), opened.state.of_kind("extractions")
+    opened.log.commit(remove=sorted({damage.path.rpartition("/")[0] for damage in broken}))
+    for lost in records:
+        if opened.state.named("extractions", lost.name) is None:  # the log still knows its recipes
+            commit_record(opened, lost.name, Record(lost.meta["recipes"]), None)
+    recomputed, unreachable = 0, []
+    for options, specs in datasets:
+        try:
+            recomputed += run_extraction(options, specs, store, cluster, monitor).computed
+        except InputError as error:
+            unreachable.append(str(error))
+    return Verification(opened.location, n_objects, tuple(damaged), True, recomputed, tuple(unreachable))
+
+
+def compact(
+    store: str,
+    cluster: Cluster,
+    monitor: Monitor,
+    *,
+    only_if_worthwhile: bool = False,
+    grace_hours: float = GRACE_HOURS,
+) -> Compaction:
+    opened = Store.open(store)
+    before = len(opened.state.of_kind("segments"))
+    dropped = monitor.stage("merge", lambda: _merge(opened, Workers(cluster, monitor), only_if_worthwhile))
+    garbage = monitor.stage("collect garbage", lambda: compaction.collect_garbage(opened, 3600 * grace_hours))
+    return Compaction(opened.location, before, len(opened.state.of_kind("segments")), dropped, *garbage)
+
+
+def _check_objects(store: Store, workers: Workers) -> list[Damage]:
+    bundles = list(store.state.bundles.values())
+    if sum(bundle.size for bundle in bundles) < DRIVER_BYTES:
+        return check_bundles(store, bundles)
+    workers.checks.append(partial(Store.open, store.location))
+    batches = workers.in_batches(
+        check_bundles, lambda rows: (store, [bundles[i] for i in rows]), np.arange(len(bundles))
+    )
+    return sorted(damage for _, found in batches for damage in survived(found, "verifying"))
+
+
+def _extractions(state: State) -> list[tuple[DatasetOptions, list[str]]]:
+    return [
+        (DatasetOptions(**manifest.meta["options"]), list(record.meta["recipes"]))
+        for manifest in state.of_kind("manifests")
+        if (record := state.named("extractions", manifest.name))
+    ]
+
+
+def _merge(store: Store, workers: Workers, only_if_worthwhile: bool) -> int:
+    workers.checks.append(partial(Store.open, store.location))
+    dropped = 0
+    for _ in range(PLANS):
+        store.log.refresh()
+        generation, merges = store.state.generation, compaction.plan_merges(store)
+        waste = sum(int(kept.starts[-1]) - len(kept) for kept in merges)
+        if only_if_worthwhile and (
+            sum(len(kept.segments) - 1 for kept in merges) < WORTHWHILE_SEGMENTS
+            and waste <= WORTHWHILE_WASTE * sum(s.meta["rows"] for s in store.state.of_kind("segments"))
+        ):
+            return dropped
+        # What is safe to drop depends on the datasets and segments, so any change to them means a new plan.
+        with suppress(Superseded):
+            for kept, merged in workers.each(
+                "merging", partial(workers.submit, compaction.merge), merges, len(merges)
+            ):
+                store.log.commit(merged, [segment.folder for segment in kept.segments], generation=generation)
+                generation = store.state.generation
+                dropped += int(kept.starts[-1]) - len(kept)
+            return dropped
+    workers.monitor.note("Other runs kept changing the store, so some segments are still to be merged.")
+    return dropped

@@ -1,0 +1,71 @@
+"""What a reader needs in order to trust, and to repeat, an evaluation."""
+
+import hashlib
+import platform
+import shlex
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+from texpipe.catalog.experiment import Experiment
+from texpipe.datasets.options import DatasetOptions
+from texpipe.evaluation.samples import Samples
+from texpipe.pipeline.plan import Design
+from texpipe.pipeline.scan import Scan
+from texpipe.store.snapshots import Snapshot
+from texpipe.store.state import Json
+from texpipe.store.store import Store
+from texpipe.version import __version__
+
+LIBRARIES = ["numpy", "numba", "pillow", "imagecodecs", "distributed", "zarr", "pyarrow"]
+_FLAGS = {"descriptor": "-d", "k": "-k"}
+
+
+def provenance(design: Design, scans: Sequence[Scan], store: Store, samples: Samples, command: str) -> Json:
+    experiment = design.experiment
+    first, *others = (scan.snapshot for scan in scans)
+    about = {
+        "name": experiment.name or first.name,
+        "command": command,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "dataset": first.name,
+        "source": _source(first),
+        "synthetic": first.name.startswith("synthetic"),
+        "images": len(samples.labels),
+        "classes": len(samples.classes),
+        "store": store.location,
+        "revisions": {method.name: method.revision for method in design.descriptors.values()},
+        "noise_on": experiment.noise_on,
+        "noise_seed": experiment.seed,
+        "versions": {"texpipe": __version__, "python": platform.python_version()}
+        | {n: version(n) for n in LIBRARIES},
+    }
+    return about | {"test_dataset": others[0].name, "test_source": _source(others[0])} if others else about
+
+
+def _source(snapshot: Snapshot) -> Json:
+    digest = hashlib.sha256()
+    for batch in snapshot.images.select(["id", "label", "group", "content"]).to_batches(65536):
+        for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+            digest.update(repr(row).encode())
+    options = {key: str(value) for key, value in vars(snapshot.options).items() if value is not None}
+    return options | {"sha256": digest.hexdigest()}
+
+
+def command_for(experiment: Experiment) -> str:
+    """The command line that runs an experiment."""
+    dataset, usual = vars(experiment.dataset), Experiment(dataset=DatasetOptions(location=""), descriptors=())
+    options = [(key, value) for key, value in dataset.items() if value != getattr(usual.dataset, key)][1:]
+    options += [("descriptor", spec) for spec in experiment.descriptors]
+    options += [("protocol", spec) for spec in experiment.protocols] + [
+        ("noise", spec) for spec in experiment.noise
+    ]
+    if experiment.test_dataset:
+        options.append(("test_dataset", experiment.test_dataset.location))
+    for key in "noise_on", "noise_repeats", "seed", "k", "metric", "store":
+        if getattr(experiment, key) != getattr(usual, key):
+            options.append((key, getattr(experiment, key)))
+    words = [
+        word for key, value in options for word in (_FLAGS.get(key, f"--{key.replace('_', '-')}"), str(value))
+    ]
+    return shlex.join(["texpipe", "evaluate", experiment.dataset.location, *words])

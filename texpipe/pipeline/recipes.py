@@ -1,0 +1,40 @@
+"""A recipe is everything but the pixels that decides a row of features. Its key names them in a store."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+
+from texpipe.datasets.options import DatasetOptions
+from texpipe.descriptors.base import Descriptor
+from texpipe.noise import Noise
+from texpipe.store.state import Json
+
+DECODING_REVISION = 1  # raised whenever the same file would give other pixels
+
+
+@dataclass(frozen=True)
+class Recipe:
+    descriptor: Descriptor
+    model: str | None = None  # the key of a fitted descriptor's model
+    noise: Noise | None = None
+    seed: int = 0
+
+    def terms(self, options: DatasetOptions) -> Json:
+        terms = {"spec": self.descriptor.spec, "revision": self.descriptor.revision, **reading_terms(options)}
+        if self.model is not None:
+            terms["model"] = self.model
+        if self.noise is not None:
+            terms |= {"noise": self.noise.spec, "noise_revision": self.noise.revision, "seed": self.seed}
+        return terms
+
+    def key(self, options: DatasetOptions) -> str:
+        return key_of(self.terms(options))
+
+
+def reading_terms(options: DatasetOptions) -> Json:
+    nodata = None if options.nodata is None else repr(float(options.nodata))
+    return {"decoding": DECODING_REVISION, "page": options.page, "band": options.band, "nodata": nodata}
+
+
+def key_of(terms: Json) -> str:
+    return hashlib.sha256(json.dumps(terms, sort_keys=True).encode()).hexdigest()[:32]

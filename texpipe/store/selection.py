@@ -1,0 +1,94 @@
+"""Where the features of some regions lie. Small enough to send to a worker, which then reads them."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from texpipe.store.segments import DIGEST, INDEX, Features, Rows, read_rows, region_keys
+from texpipe.store.state import Bundle
+from texpipe.store.store import Store
+
+
+@dataclass(frozen=True)
+class Selection:
+    store: Store
+    segments: tuple[Bundle, ...]
+    places: Rows  # for each region, its row in the segments laid end to end; -1 if it has none
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    @property
+    def found(self) -> NDArray[np.bool_]:
+        return self.places >= 0
+
+    @property
+    def n_bins(self) -> int:
+        return int(self.segments[0].meta["n_bins"])
+
+    @property
+    def starts(self) -> Rows:
+        return np.cumsum([0, *(segment.meta["rows"] for segment in self.segments)])
+
+    @property
+    def seconds_per_image(self) -> float:
+        """What computing a row took, when it was computed."""
+        seconds = [segment.meta["seconds_per_image"] for segment in self.segments]
+        return float(np.average(seconds, weights=np.diff(self.starts)))
+
+    def take(self, positions: Rows) -> "Selection":
+        """Some regions that were found, with only the segments that they need."""
+        places, starts = self.places[positions], self.starts
+        used, owners = np.unique(np.searchsorted(starts, places, "right") - 1, return_inverse=True)
+        kept = replace(self, segments=tuple(self.segments[i] for i in used))
+        return replace(kept, places=places + (kept.starts[:-1] - starts[used])[owners])
+
+    def blocks(self) -> Iterator[tuple[Rows, Features]]:
+        """The features in pieces of a few megabytes, each with its positions in this selection."""
+        order = np.argsort(self.places, kind="stable")
+        starts = self.starts
+        bounds = np.searchsorted(self.places[order], starts)
+        for i, segment in enumerate(self.segments):
+            positions = order[bounds[i] : bounds[i + 1]]
+            if len(positions):
+                for part, features in read_rows(self.store, segment, self.places[positions] - starts[i]):
+                    yield positions[part], features
+
+    def read(self) -> Features:
+        features = np.empty((len(self), self.n_bins), np.float32)
+        for positions, block in self.blocks():
+            features[positions] = block
+        return features
+
+
+def concatenate(parts: Sequence[Selection]) -> Selection:
+    shifts = np.cumsum([0, *(part.starts[-1] for part in parts)])
+    places = [
+        np.where(part.found, part.places + shift, -1) for part, shift in zip(parts, shifts, strict=False)
+    ]
+    segments = tuple(segment for part in parts for segment in part.segments)
+    return Selection(parts[0].store, segments, np.concatenate(places))
+
+
+def read_index(store: Store, segments: Sequence[Bundle]) -> pa.Table:
+    """The regions of one or more segments, laid end to end."""
+    with ThreadPoolExecutor(8) as pool:
+        return pa.concat_tables(pool.map(lambda segment: store.read_table(segment, INDEX), segments))
+
+
+def first_places(keys: pa.Array, among: pa.Array) -> Rows:
+    """Where each key first occurs in `among`, or -1."""
+    places: Rows = pc.index_in(keys, among, skip_nulls=True).fill_null(-1).to_numpy().astype(np.int64)
+    return places
+
+
+def select(store: Store, recipe_key: str, keys: pa.Array) -> Selection:
+    """Look regions up. Racing writers may each commit the same row; the first one stands."""
+    segments = tuple(store.state.of_kind("segments", recipe_key))
+    stored = region_keys(read_index(store, segments)) if segments else pa.array([], DIGEST)
+    return Selection(store, segments, first_places(keys, stored))

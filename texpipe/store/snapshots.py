@@ -1,0 +1,87 @@
+"""Datasets as the store keeps them: a manifest with content hashes, and the regions that it implies."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from texpipe.datasets.options import DatasetOptions
+from texpipe.store.segments import Rows, region_keys
+from texpipe.store.state import Bundle
+from texpipe.store.store import Store, parquet
+
+MANIFEST = "manifest.parquet"
+
+# Patches are ordered by cells of this size, so that a run of them needs one modest read of a large image.
+CELL = 2048
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """`images` has id, label, group, path, mask, stamp, content, height, width and attributes."""
+
+    name: str
+    options: DatasetOptions
+    images: pa.Table
+
+    @cached_property
+    def layout(self) -> tuple[Rows, Rows, Rows]:
+        """The image, top and left of each region."""
+        patch = self.options.patch
+        if patch is None:
+            zeros = np.zeros(len(self.images), np.int64)
+            return np.arange(len(self.images)), zeros, zeros
+        shapes = list(
+            zip(*(self.images[side].fill_null(0).to_pylist() for side in ("height", "width")), strict=True)
+        )
+        grids = {shape: _grid(*shape, patch, self.options.stride or patch) for shape in set(shapes)}
+        counts = [grids[shape].shape[1] for shape in shapes]
+        tops, lefts = np.concatenate([grids[shape] for shape in shapes], axis=1)
+        return np.repeat(np.arange(len(shapes)), counts), tops, lefts
+
+    @cached_property
+    def regions(self) -> pa.Table:
+        """One row for each region: its image's columns, with top, left and size."""
+        image, top, left = self.layout
+        table = self.images if self.options.patch is None else self.images.take(image)
+        for name, values in (
+            ("top", top),
+            ("left", left),
+            ("size", np.full(len(top), self.options.patch or 0)),
+        ):
+            table = table.append_column(name, pa.array(values, pa.int32()))
+        return table
+
+    @cached_property
+    def keys(self) -> pa.Array:
+        return region_keys(self.regions)
+
+    @cached_property
+    def region_ids(self) -> pa.Array:
+        """An image's id, or `id@top,left` for a patch."""
+        ids = self.regions["id"].combine_chunks()
+        if self.options.patch is None:
+            return ids
+        top, left = (self.regions[side].combine_chunks().cast(pa.string()) for side in ("top", "left"))
+        return pc.binary_join_element_wise(ids, "@", top, ",", left, "")
+
+
+def load_snapshot(store: Store, bundle: Bundle) -> Snapshot:
+    return Snapshot(bundle.name, DatasetOptions(**bundle.meta["options"]), store.read_table(bundle, MANIFEST))
+
+
+def commit_snapshot(store: Store, snapshot: Snapshot) -> None:
+    meta = {"options": vars(snapshot.options), "images": len(snapshot.images)}
+    store.log.commit([store.write("manifests", snapshot.name, {MANIFEST: parquet(snapshot.images)}, meta)])
+
+
+def _grid(height: int, width: int, patch: int, stride: int) -> Rows:
+    # An image smaller than a patch keeps one region, which then fails with that reason.
+    corners = (np.arange(0, max(side - patch, 0) + 1, stride) for side in (height, width))
+    grid = np.stack(np.meshgrid(*corners, indexing="ij")).reshape(2, -1)
+    if min(height, width) < patch:
+        return grid[:, :1]
+    ordered: Rows = grid[:, np.lexsort((grid[1] // CELL, grid[0] // CELL))]
+    return ordered
