@@ -15,7 +15,7 @@ Folder = list[str]
 def label_by_folders(table: pa.Table, shards: bool) -> pa.Table:
     """Read paths as `[split/]class/[group/]...`, keeping any label that an archive gave."""
     coded = pc.replace_substring_regex(table["id"], "/?[^/]*$", "").combine_chunks().dictionary_encode()
-    folders = [path.split("/") if path else [] for path in coded.dictionary.to_pylist()]
+    folders: list[Folder] = [path.split("/") if path else [] for path in coded.dictionary.to_pylist()]
     folders = _unwrapped([_without_shard(folder) for folder in folders] if shards else folders)
     depth = next((depth for depth in (0, 1) if _are_splits(folders, depth)), None)
 

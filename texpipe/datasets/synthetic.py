@@ -39,7 +39,7 @@ def _photograph(kind: str, wavelength: float, rng: np.random.Generator) -> Pixel
     lit = surface + 0.4 * _waves(rng, 48, 0.5)
     exposed = (1 / (1 + np.exp(-lit * rng.uniform(0.5, 0.9)))) ** rng.uniform(0.7, 1.4)
     grainy = 15 + 225 * exposed + rng.normal(0, rng.uniform(1, 5), exposed.shape)
-    return np.clip(grainy.round(), 0, 255).astype(np.uint8)
+    return np.asarray(np.clip(grainy.round(), 0, 255), np.uint8)
 
 
 def _surface(kind: str, wavelength: float, angle: float, rng: np.random.Generator) -> Field:
@@ -69,4 +69,4 @@ def _waves(rng: np.random.Generator, wavelength: float, spread: float, angle: fl
 
 
 def _standard(field: Field) -> Field:
-    return (field - field.mean()) / field.std()
+    return np.asarray((field - field.mean()) / field.std())

@@ -86,7 +86,7 @@ def open_npy(stream: BinaryIO, page: int | None, band: int | None) -> Raster:
         starts = offset + numbers.ravel() * math.prod(plane) * dtype.itemsize
         planes = [read_plain(stream, int(start), plane, dtype, box) for start in starts]
         stacked = np.stack(planes).reshape(*numbers.shape, *planes[0].shape)
-        return stacked[(..., *index[first + 2 :])]
+        return stacked[(slice(None),) * (first + 2) + index[first + 2 :]]
 
     return array_raster(take, shape, axes, page, band)
 

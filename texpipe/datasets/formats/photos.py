@@ -49,7 +49,7 @@ def open_jpeg(data: bytes, page: int | None) -> Raster:
 
     def decode() -> Pixels:
         try:
-            return decode_jpeg(data, "GRAY" if space == "Gray" else "RGB")  # type: ignore[no-any-return]
+            return np.asarray(decode_jpeg(data, "GRAY" if space == "Gray" else "RGB"))
         except ValueError as error:
             # Cameras often leave padding between markers, which is no reason to refuse a picture.
             if _JPEG_DAMAGE.search(str(error)):

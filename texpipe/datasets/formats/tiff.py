@@ -33,6 +33,8 @@ def open_tiff(stream: BinaryIO, page: int | None, band: int | None) -> Raster:
     tiff = TiffFile(stream, name="image.tif", _multifile=False)
     if not tiff.pages:
         raise ImageError("truncated or damaged: the TIFF file holds no image")
+    if page is None and _ends_early(tiff, stream):
+        raise ImageError("truncated or damaged: pages are missing; to use one that is left, give --page")
     first = tiff.pages.first
     if len(tiff.pages) == 1 and not (first.is_imagej or first.is_ome):
         chosen_page(page, 1)
@@ -55,6 +57,12 @@ def open_tiff(stream: BinaryIO, page: int | None, band: int | None) -> Raster:
     number = chosen_page(page, sum(counts))
     which = int(np.searchsorted(np.cumsum(counts), number, side="right"))
     return _series_raster(stream, series[which], number - sum(counts[:which]), band)
+
+
+def _ends_early(tiff: TiffFile, stream: BinaryIO) -> bool:
+    """tifffile stops quietly at a link to a page beyond the end of the file."""
+    stream.seek(tiff.pages.next_page_offset or 0)
+    return any(stream.read(tiff.tiff.offsetsize))
 
 
 def _series_raster(stream: BinaryIO, series: Any, page: int, band: int | None) -> Raster:
@@ -102,7 +110,7 @@ def _page_raster(stream: BinaryIO, page: Any) -> Raster:
         (height, width),
         read,
         seekable=plain or math.prod(piece) <= MAX_SEEKABLE_PIECE,
-        photo=extra <= 0 or (extra == 1 and any(kind in _ALPHA for kind in page.extrasamples)),
+        photo=extra <= 0 or (extra == 1 and all(kind in _ALPHA for kind in page.extrasamples)),
         orientation=int(page.tags.valueof(_ORIENTATION, 1)),
         nodata=None if nodata is None else float(nodata),
         lossy=page.compression in _JPEG,
