@@ -8,6 +8,7 @@ from texpipe.datasets.options import DatasetOptions
 
 DEMO = "demo"
 DEMO_FOLDER = "texpipe-demo"
+DATASET_NAME = "synthetic-demo"
 
 
 def prepare_demo() -> Experiment:
@@ -18,7 +19,7 @@ def prepare_demo() -> Experiment:
     write_demo(folder / "images")
     return Experiment(
         name=DEMO,
-        dataset=DatasetOptions(location=str(folder / "images"), name="synthetic-demo"),
+        dataset=DatasetOptions(location=str(folder / "images"), name=DATASET_NAME),
         descriptors=("lbp", "ambp", "jslqp", "robust"),
         noise=("salt-pepper:0.02,0.1,0.3", "gaussian:5,10,20"),
         store=str(folder / "store"),

@@ -3,13 +3,14 @@
 import math
 import re
 from collections.abc import Callable, Mapping
+from difflib import get_close_matches
 from itertools import product
 from typing import Any
 
 from texpipe import specs
 from texpipe.catalog.document import Document, Place
 from texpipe.catalog.schema import GridEntry
-from texpipe.errors import InputError
+from texpipe.errors import InputError, unknown
 
 MAX_GRID = 1000
 
@@ -37,7 +38,12 @@ def read_specs(
             found.append((item, names.get(text, text)))
     for item, spec in found:
         with document.at(*item):
-            check(spec)
+            try:
+                check(spec)
+            except InputError:
+                if get_close_matches(spec, names, cutoff=0.75):
+                    raise unknown("name", spec, names) from None
+                raise
     return tuple(dict.fromkeys(spec for _, spec in found))
 
 

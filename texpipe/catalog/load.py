@@ -116,12 +116,13 @@ class Catalog:
         if not isinstance(self._document.raw(place), dict):
             return DatasetOptions(name=name, location=self._existing(place))
         entry = self._document.read(place, DatasetEntry)
-        return DatasetOptions(
-            name=name,
-            location=self._existing((*place, "path")),
-            masks=self._existing((*place, "masks")) if entry.masks else None,
-            **entry.model_dump(exclude={"path", "masks"}),
-        )
+        with self._document.at(*place):
+            return DatasetOptions(
+                name=name,
+                location=self._existing((*place, "path")),
+                masks=self._existing((*place, "masks")) if entry.masks else None,
+                **entry.model_dump(exclude={"path", "masks"}),
+            )
 
     def _referenced_dataset(self, place: Place) -> DatasetOptions:
         """A dataset given by its name in the catalog, or by its path."""

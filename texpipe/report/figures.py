@@ -90,12 +90,12 @@ def _chart(stem: Path, title: str, width: float, height: float) -> Iterator[Axes
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = Figure((width, height))
-        axes = figure.add_subplot(title=_label(title, 64))
+        axes = figure.add_subplot(title=_label(title))
         yield axes
         box = figure.get_tightbbox().padded(0.08)
         figure.savefig(f"{stem}.svg", bbox_inches=box, metadata={"Date": None, "Creator": None})
         figure.savefig(f"{stem}.pdf", bbox_inches=box, metadata={"CreationDate": None})
 
 
-def _label(text: str, width: int = 44) -> str:
-    return textwrap.fill(visible(text), width)
+def _label(text: str) -> str:
+    return textwrap.fill(visible(text), 60)

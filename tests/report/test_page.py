@@ -1,0 +1,79 @@
+"""The page, as a real browser shows it."""
+
+import pyarrow as pa
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.report import made_up
+from tests.support import program
+from texpipe.report import write_report
+
+HOSTILE = ["<img src=x onerror=alert(1)>", "</text></svg><script>1</script>", "=砂 & $\\frac{x$ \"'"]
+NOISE = [("salt-pepper", 0.3), ("salt-pepper", 0.1)]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"))
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    page = browser.new_page(viewport={"width": 1200, "height": 900}, offline=True)
+    complaints, requests = [], []
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("request", lambda request: requests.append(request.url))
+
+    def show(results, picture=made_up.picture, **options):
+        written = write_report(results, tmp_path / "report", picture=picture, **options)
+        alone = written.rename(tmp_path / "alone.html")
+        page.goto(alone.as_uri())
+        assert (complaints, requests) == ([], [alone.as_uri()])
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        return page
+
+    yield show
+    page.close()
+
+
+@pytest.mark.parametrize(("n_descriptors", "n_classes"), [(2, 3), (20, 200)])
+def test_every_descriptor_is_ranked_and_nothing_overflows(show, n_descriptors, n_classes):
+    descriptors = [f"ambp:rings=8x1+16x2+24x3,alpha={number}" for number in range(n_descriptors)]
+    results = made_up.results(descriptors[::-1], [f"class {n}" for n in range(n_classes)], noise=NOISE)
+    page = show(results)
+    clean = [row["accuracy"] for row in results.summary.to_pylist() if row["noise"] is None]
+    assert page.locator("#ranking td strong").all_inner_texts() == [f"{x:.2f}" for x in sorted(clean)[::-1]]
+    assert page.locator("#noise .strip figcaption").all_inner_texts() == ["clean", "0.1", "0.3"]
+    assert page.locator("#parameters img").count() == 1
+    assert page.locator("#confusion svg").count() == n_descriptors
+    assert page.locator("#mistakes img").count() == 2 * page.locator(".mistake").count() > 0
+    for width in (1200, 400):
+        page.set_viewport_size({"width": width, "height": 900})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_hostile_names_stay_text(show):
+    page = show(made_up.results(HOSTILE, HOSTILE, noise=NOISE, failures=HOSTILE, name=HOSTILE[0]))
+    assert page.locator("script, [onerror]").count() == 0
+    assert page.locator("h1").inner_text() == HOSTILE[0]
+    assert page.locator("#failures code").all_inner_texts() == HOSTILE
+    assert set(page.locator("#ranking code").all_inner_texts()) == set(HOSTILE)
+    assert set(page.locator(".mistake strong").all_inner_texts()) == set(HOSTILE)
+
+
+def test_published_figures_are_kept_apart_from_measured_ones(show):
+    common = {"table": "Table 1", "descriptor": "lbp", "protocol": "fixed", "citation": "Doe 2000"}
+    published = pa.Table.from_pylist(
+        [
+            common | {"method": "LBP", "problem": "000", "published": 90.0, "measured": 88.5},
+            common | {"method": "LBP", "problem": "001", "published": 80.0, "measured": None},
+        ]
+    )
+    results = made_up.results(["lbp"], list("abc"), protocols=["same-images"])
+    page = show(results, picture=lambda *_: None, published=published)
+    assert "Doe 2000" in page.locator("#published h3").inner_text()
+    figures = page.locator("#published td:not(.text)").all_inner_texts()
+    assert figures == ["90.00", "88.50", "-1.50", "80.00", "not run", ""]
+    assert "re-identification" in page.locator(".caveat").last.inner_text()
+    assert "synthetic" in page.locator(".caveat").first.inner_text()
