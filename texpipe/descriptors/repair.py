@@ -1,6 +1,6 @@
 """Finding impulse noise in an image, and interpolating across it.
 
-Nothing is changed without evidence from the whole image, so a clean one keeps every thin line and highlight.
+Nothing changes without evidence from the whole image, so a clean one keeps its thin lines and highlights.
 """
 
 import math
@@ -19,56 +19,54 @@ _LEAST_EXTREMES = 0.01  # of the pixels, for black and for white
 _LEAST_SPIKES, _FEWEST_SPIKES = 0.001, 4  # of the pixels, and in number
 _OUTLIER = 4  # times the median residual nearby
 _PASSES = (2.0, 1.0, 0.7, 0.7)  # sigmas of the interpolation
-
-REACH = 4 + sum(math.ceil(3 * sigma) for sigma in _PASSES)  # detection, then interpolation
+_RADII = [math.ceil(3 * sigma) for sigma in _PASSES]
+REACH = 4 + sum(_RADII)  # detection, then interpolation
 
 
 def repaired(tile: Tile) -> Tile:
-    """The tile itself if the image shows no impulse noise; else its values with the impulses replaced."""
+    """The tile itself if the image shows no impulse noise; else with the impulses replaced, as float64."""
     image = standardised(tile)
-    values = image.values
+    values, valid = image.values, np.True_ if tile.valid is None else tile.valid
     # Noise dense enough to matter puts both of the image's extremes into every tile.
-    present = values if tile.valid is None else values[tile.valid]
+    present = values if tile.valid is None else values[valid]
     black, white = present.min(initial=np.inf), present.max(initial=-np.inf)
-    box, valid = tile.area(1, 1)
-    pixels, blacks, whites, pairs, spikes = tile.total("impulses", census(image, box, valid, black, white))
+    counts = tile.total("impulses", census(image, *tile.area(1, 1), black, white))
+    pixels, blacks, whites, pairs, spikes = counts.tolist()
 
-    # Independent pixels would make 4 × blacks × whites / pixels pairs; shadows and highlights make next to none.
+    # Independent pixels make 4 × blacks × whites / pixels pairs. Shadows and highlights make hardly any.
     scattered = pairs * pixels >= 2 * blacks * whites
     if scattered and min(blacks, whites, pixels - blacks - whites) > _LEAST_EXTREMES * pixels:
         density = min(blacks, whites) / pixels
-        missing = _lone(values == black, density) | _lone(values == white, density)
+        missing = _lone(valid & (values == black), density) | _lone(valid & (values == white), density)
     elif spikes >= max(_LEAST_SPIKES * pixels, _FEWEST_SPIKES):
         missing = _outliers(values)
     else:
         return tile
+    filled = _interpolated(values, valid & ~missing).clip(black, white)
     mean, deviation = mean_and_deviation(tile)
-    filled = _interpolated(values, missing).clip(black, white).astype(np.float64) * deviation + mean
-    return replace(tile.filtered(filled, REACH), scope=f"{tile.scope}repaired/")
+    pixels = np.where(valid, filled.astype(np.float64) * deviation + mean, 0)
+    return replace(tile, pixels=pixels, scope=f"{tile.scope}repaired/")
 
 
 def _lone(extreme: Mask, density: float) -> Mask:
-    """Extreme pixels with no more of their kind in a 5x5 window than chance explains. The rest are saturated."""
+    """Extreme pixels with no more like them in a 5x5 window than chance explains. The rest are saturated."""
     others = separable(pad(extreme.view(np.uint8), 2, "zero"), np.ones(3, np.float32)) - 1
     lone: Mask = extreme & (others < 24 * density + 4 * math.sqrt(24 * density * (1 - density)) + 1)
     return lone
 
 
 def _outliers(values: Map) -> Mask:
-    """Pixels far from the 3x3 median, for their 5x5 neighbourhood."""
+    """Pixels much further from a repeated 3x3 median than is usual in their 5x5 window."""
     residuals = np.abs(values - median_filter(median_filter(values, 1), 1))
     far: Mask = residuals > _OUTLIER * median_filter(residuals, 2)
     return far
 
 
-def _interpolated(values: Map, missing: Mask) -> Map:
-    """Successive corrections (Barnes, 1964): each pass adds a local mean of what the last one left unexplained."""
-    known = (~missing).astype(np.float32)
+def _interpolated(values: Map, known: Mask) -> Map:
+    """Successive corrections (Barnes, 1964): each pass adds a local mean of the remaining error."""
     estimate = np.zeros_like(values)
-    for sigma in _PASSES:
-        radius = math.ceil(3 * sigma)
-        errors, weights = (
-            smooth(pad(m, radius, "zero"), sigma, radius) for m in (known * (values - estimate), known)
-        )
+    for sigma, radius in zip(_PASSES, _RADII, strict=True):
+        errors = smooth(pad(np.where(known, values - estimate, 0), radius, "zero"), sigma, radius)
+        weights = smooth(pad(known.view(np.uint8), radius, "zero"), sigma, radius)
         estimate += errors / np.maximum(weights, 1e-12)
-    return np.where(missing, estimate, values)
+    return np.where(known, values, estimate)
