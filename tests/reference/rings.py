@@ -37,7 +37,7 @@ def samples(image, ring, margin):
 
 
 def bilinear(image, margin, y, x):
-    """a + u(b - a) + v(c - a) + uv(a - b - c + d), from the corner nearest the centre; u, v, uv to 15 bits."""
+    """a + u(b - a) + v(c - a) + uv(a - b - c + d), from the innermost corner; u, v and uv to 15 bits."""
     y, x = round(y, 9), round(x, 9)
     near_y, near_x = math.trunc(y), math.trunc(x)
     far_y, far_x = near_y + int(np.sign(y - near_y)), near_x + int(np.sign(x - near_x))

@@ -160,11 +160,8 @@ class Descriptor:
         maps = {}
         for channel, tile in enumerate(self.tiles(image, mask)):
             for block, (values, area) in zip(self.blocks, self.codes(tile), strict=False):
-                codes = np.full(values.shape, -1, np.int32)
-                codes[area.box.slices] = values[area.box.slices]
-                maps[self._prefix(channel) + block.name] = (
-                    codes if area.valid is None else np.where(area.valid, codes, -1)
-                )
+                codes = np.where(area.mask(values.shape), values.astype(np.int32), -1)
+                maps[self._prefix(channel) + block.name] = codes
         return maps
 
     def counts(self, image: ArrayLike, mask: ArrayLike | None = None) -> Sums:

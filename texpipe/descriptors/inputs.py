@@ -21,10 +21,10 @@ def prepare(
         raise ImageError(
             f"the image has shape {image.shape}; expected (height, width) or (height, width, channels)"
         )
-    planes = _planes(image, channels)
+    planes = _planes(image.astype(np.uint8) if image.dtype.kind == "b" else image, channels)
     valid = None if mask is None else _mask(mask, image.shape[:2])
-    if type(pixels) is not np.ndarray and np.ma.is_masked(pixels):
-        valid = _both(valid, ~np.atleast_3d(np.ma.getmaskarray(pixels)).any(axis=2))
+    if type(pixels) is not np.ndarray and isinstance(pixels, np.ma.MaskedArray):  # np.ma is slow to import
+        valid = _both(valid, np.logical_not(np.atleast_3d(np.ma.getmaskarray(pixels)).any(axis=2)))
     if image.dtype.kind == "f":
         for plane in planes:
             valid = _both(valid, np.isfinite(plane))
@@ -47,8 +47,6 @@ def _numbers(values: ArrayLike, what: str) -> Pixels:
     if array.dtype.kind not in "buif":
         hint = "; read files with texpipe.read_image" if array.ndim == 0 else ""
         raise ImageError(f"{what} of type {array.dtype} was given; expected an array of real numbers{hint}")
-    if array.dtype.kind == "b" and what == "an image":
-        return array.astype(np.uint8)
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 

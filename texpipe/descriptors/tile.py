@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from texpipe.errors import ImageError
+from texpipe.kernels.gaussian import moments
 from texpipe.kernels.masks import erode
 from texpipe.pixels import Box, Mask, Pixels
 
@@ -35,10 +36,16 @@ class Area(NamedTuple):
         return int(np.count_nonzero(self.valid[self.box.slices]))
 
     def sum(self, values: Pixels) -> float:
-        inside = values[self.box.slices]
-        if self.valid is not None:
-            inside = np.where(self.valid[self.box.slices], inside, 0)
-        return float(inside.sum(dtype=np.float64))
+        if not values[self.box.slices].size:
+            return 0.0
+        assert self.box.bottom <= len(values), "the kernel checks no bounds"
+        return moments(np.ascontiguousarray(values), self.valid, tuple(self.box), 0.0)[1]
+
+    def mask(self, shape: tuple[int, ...]) -> Mask:
+        """The same pixels as a map of the tile's `shape`."""
+        counted = np.zeros(shape, np.bool_)
+        counted[self.box.slices] = True if self.valid is None else self.valid[self.box.slices]
+        return counted
 
 
 class TotalNeeded(Exception):

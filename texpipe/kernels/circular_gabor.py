@@ -10,8 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from texpipe.kernels import gaussian
-from texpipe.kernels.gaussian import Map, Padded
+from texpipe.kernels.gaussian import Map, Padded, separable
 
 FREQUENCIES = tuple(0.25 / 2 ** (2 * step / 3) for step in (3, 2, 1, 0))  # cycles per pixel
 REACH = 24
@@ -24,7 +23,7 @@ def magnitudes(image: Padded) -> Iterator[Map]:
     for frequency in FREQUENCIES:
         response = np.zeros(image.shape, np.float32)
         for sign, taps in _terms(frequency):
-            (np.add if sign > 0 else np.subtract)(response, gaussian.separable(image, taps), out=response)
+            (np.add if sign > 0 else np.subtract)(response, separable(image, taps), out=response)
         yield np.abs(response, out=response)
 
 

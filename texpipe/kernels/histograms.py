@@ -47,7 +47,7 @@ def add_counts(codes: Array, box: Box, valid: Mask | None, counts: Array) -> Non
     if counts.size > _MOST_BINS_TO_COPY:
         strays = _count_directly(codes.ravel(), weights, width, *box, counts)
     else:
-        tables = np.zeros(_TABLES * max(counts.size + 1, 256), np.int64)
+        tables = np.zeros((_TABLES, max(counts.size + 1, 256)), np.int64)
         strays = _count(codes.ravel(), weights, width, *box, tables, counts)
     if strays:
         raise ValueError(f"{strays} codes lie outside their block's {counts.size} bins")
@@ -104,22 +104,25 @@ def _count(
     counts: Array,
 ) -> int:
     # Indices are unsigned, which spares each a test for being negative. No byte can exceed `spare`.
-    spare = np.uint64(max(counts.size, 255))
+    spare = max(np.uint64(counts.size), np.uint64(255))
     for row in range(top, bottom):
         start, stop = row * width + left, row * width + right
         whole = stop - (stop - start) % _TABLES
         for at in range(start, whole, _TABLES):
             for table in range(_TABLES):
                 i = np.uint64(at + table)
-                place = np.uint64(min(codes[i], spare) * _TABLES + table)
-                tables[place] += 1 if weights is None else weights[i]
+                tables[table, min(codes[i], spare)] += 1 if weights is None else weights[i]
         for at in range(whole, stop):
-            tables[min(codes[at], spare) * _TABLES] += 1 if weights is None else weights[at]
+            tables[0, min(codes[at], spare)] += 1 if weights is None else weights[at]
     strays = 0
-    for place in range(counts.size * _TABLES, tables.size):
-        strays += tables[place]
-    for place in range(counts.size * _TABLES):
-        counts[place // _TABLES] += tables[place]
+    for code in range(tables.shape[1]):
+        total = 0
+        for table in range(_TABLES):
+            total += tables[table, code]
+        if code < counts.size:
+            counts[code] += total
+        else:
+            strays += total
     return strays
 
 

@@ -5,6 +5,7 @@ neighbours. With `Lanes` the loop over neighbours is innermost, and the code sta
 a value into as many registers as the processor needs, so nothing here depends on an instruction set.
 
 Operators work lane by lane between equal types and wrap on overflow; a scalar takes the type of the lanes.
+Use the result of a comparison before the next branch: without AVX-512, LLVM carries it lane by lane.
 """
 
 import operator
@@ -61,7 +62,7 @@ def unflattened(flat: Array, image: Array) -> Array:
 
 @callee
 def span(size: int, width: int, margin: int) -> tuple[int, int]:
-    """Where the first and last vectors of a sweep start. The last overlaps the one before, leaving no tail."""
+    """Where the first and last vectors of a sweep start. The last overlaps, so no tail is left."""
     first = margin * (width + 1)
     return first, size - first - LANES
 
@@ -215,5 +216,5 @@ for _functions, _instruction in [
 ]:
     for _function in _functions:
         _define(_function, _instruction)
-for _function, _instruction in [(operator.ge, ">="), (operator.gt, ">"), (operator.le, "<=")]:
+for _function, _instruction in [(operator.ge, ">="), (operator.gt, ">")]:
     _define(_function, _instruction, compares=True)

@@ -122,6 +122,20 @@ _median_of_9, _median_of_25 = _unrolled(1), _unrolled(2)
 
 
 @callee
+def _bisected(scratch: Array, size: int) -> Vector:
+    """The median of up to 255 bytes, bit by bit: eight passes that store nothing beat a large network."""
+    median = zero = cast(0, scratch)
+    for bit in range(7, -1, -1):
+        candidate = median + (1 << bit)
+        above, more = cast(load(scratch, 0) >= candidate, scratch), zero
+        for place in range(LANES, size, 2 * LANES):  # two counts, so that neither waits for the other
+            above += cast(load(scratch, place) >= candidate, scratch)
+            more += cast(load(scratch, place + LANES) >= candidate, scratch)
+        median = where(above + more > size // (2 * LANES), candidate, median)
+    return median
+
+
+@callee
 def _median(flat: Array, at: int, width: int, reach: int, network: Array, scratch: Array) -> Vector:
     if reach == 1:
         return _median_of_9(flat, at, width)
@@ -132,6 +146,8 @@ def _median(flat: Array, at: int, width: int, reach: int, network: Array, scratc
         for column in range(-reach, reach + 1):
             store(scratch, place, load(flat, at + row * width + column))
             place += LANES
+    if scratch.itemsize == 1 and place < 256 * LANES:
+        return _bisected(scratch, place)
     for i in range(len(network)):
         low, high = network[i, 0], network[i, 1]
         first, second = load(scratch, low), load(scratch, high)
@@ -174,7 +190,6 @@ def _adapt(
         centre = threshold = low = high = load(flat, at)
         spread = cast(0, widen(centre))
         window = is_median = cast(0, windows)
-        searching = window >= 0
         for reach in range(1, largest + 1):
             for row in range(-reach, reach + 1):  # only the window's new border
                 for column in range(-reach, reach + 1, 1 if abs(row) == reach else 2 * reach):
@@ -184,10 +199,11 @@ def _adapt(
             median = _median(flat, at, width, reach, networks[starts[reach - 1] : starts[reach]], scratch)
             scale, margin = denominator * (2 * reach + 1) ** 2, cast(spread, np.float64) * numerator
             keeps_centre = _is_inside(centre, low, high, scale, margin)
+            searching = window >= reach - 1  # a pixel's window grows only while its median fails
             threshold = where(searching, where(keeps_centre, centre, median), threshold)
             is_median = where(searching, cast(keeps_centre, window) ^ 1, is_median)
-            window = where(searching, reach - 1, window)
-            searching = searching ^ (searching & _is_inside(median, low, high, scale, margin))
+            grown = where(searching, min(reach, largest - 1), window)
+            window = where(_is_inside(median, low, high, scale, margin), window, grown)
         store(thresholds, at, threshold)
         store(windows, at, window)
         store(medians, at, is_median)

@@ -81,11 +81,9 @@ def _magnitude(value: Vector) -> Vector:
 
 @callee
 def _bit(value: Vector, test: int, offset: float) -> Vector:
-    if test == ABOVE:
-        return value >= offset
-    if test == BELOW:
-        return value <= -offset
-    return _magnitude(value) >= offset
+    if test != ABOVE:
+        value = cast(0, value) - value if test == BELOW else _magnitude(value)
+    return value >= offset
 
 
 @callee
