@@ -58,6 +58,9 @@ class Entries(Mapping[str, T]):
             raise unknown(self._section.removesuffix("s"), name, self._names)
         return self[name]
 
+    def error(self, name: str, message: str) -> InputError:
+        return self._document.error((self._section, name), message)
+
 
 class Catalog:
     def __init__(self, document: Document) -> None:

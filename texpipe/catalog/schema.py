@@ -111,6 +111,7 @@ class EvaluationEntry(ScheduleEntry):
 class ReproductionEntry(ScheduleEntry):
     paper: Literal["ambp", "jslqp"]
     data: str
+    only: Texts | None = None
 
 
 FLOWS: dict[str, type[ScheduleEntry]] = {

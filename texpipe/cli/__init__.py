@@ -10,6 +10,7 @@ from texpipe.errors import TexpipeError
 from texpipe.version import __version__
 
 VERBS = [
+    "run",
     "extract",
     "evaluate",
     "export",
@@ -17,6 +18,8 @@ VERBS = [
     "status",
     "verify",
     "compact",
+    "serve",
+    "init",
     "descriptors",
 ]
 

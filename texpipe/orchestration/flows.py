@@ -1,0 +1,146 @@
+"""The flows. Their parameters are names and paths; each run reads the catalog, so Prefect sees no secret."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
+
+from prefect import flow, get_run_logger
+from prefect.artifacts import create_markdown_artifact
+
+from texpipe.catalog.demo import is_demo, prepare_demo
+from texpipe.catalog.experiment import DEFAULT_REPORTS, DEFAULT_STORE
+from texpipe.catalog.load import Catalog, load_catalog
+from texpipe.cluster.connect import Cluster, open_cluster
+from texpipe.cluster.options import ClusterOptions
+from texpipe.errors import InputError, StoreError, TexpipeError
+from texpipe.orchestration.gate import check_accuracy
+from texpipe.orchestration.monitor import FlowMonitor
+from texpipe.orchestration.turns import turn_at
+from texpipe.pipeline.evaluate import Evaluation, new_folder, run_experiment, save
+from texpipe.pipeline.extract import run_extraction
+from texpipe.pipeline.maintain import compact, verify
+from texpipe.pipeline.monitor import Monitor
+from texpipe.report.summary import markdown
+from texpipe.report.tables import Table, as_markdown
+
+# The CLI's progress bars and cluster, which cannot travel as flow parameters.
+caller: ContextVar[tuple[Monitor, Cluster] | None] = ContextVar("caller", default=None)
+
+
+@flow(name="texpipe-refresh", persist_result=False)
+def refresh(dataset: str, descriptors: list[str], catalog: str = "catalog.yaml") -> dict[str, Any]:
+    """Extract what is new in a dataset of the catalog, verify the store, and compact it when worthwhile."""
+    known = load_catalog(catalog)
+    options, store = known.datasets.named(dataset), _store(known)
+    specs = [known.descriptors.get(text, text) for text in descriptors]
+    with _turn(known, store) as (cluster, monitor):
+        extraction = run_extraction(options, specs, store, cluster, monitor)
+        counts = {key: getattr(extraction, key) for key in ("computed", "reused", "failed")}
+        monitor.note(", ".join(f"{key} {count:,}" for key, count in counts.items()))
+        failures = extraction.as_json()["failures"]
+        tables = [Table(dataset, list(counts), [[f"{count:,}" for count in counts.values()]], text_columns=0)]
+        if failures:
+            tables.append(
+                Table("Failed images", ["Image", "Reason"], [[*row.values()] for row in failures], 2)
+            )
+        _publish(f"refresh {dataset}", "\n".join(map(as_markdown, tables)))
+
+        if damaged := verify(store, cluster, monitor).damaged:
+            raise StoreError(
+                f"{store} has {len(damaged)} damaged objects, the first being {damaged[0].path}; "
+                f"run: texpipe verify --repair --store {shlex.quote(store)}"
+            )
+        compaction = compact(store, cluster, monitor, only_if_worthwhile=True)
+    return extraction.as_json() | compaction.as_json()
+
+
+@flow(name="texpipe-evaluation", persist_result=False)
+def evaluation(
+    experiment: str,
+    catalog: str | None = "catalog.yaml",
+    max_drop: float | None = None,
+    store: str | None = None,
+    report: str | None = None,
+) -> tuple[Evaluation, Path]:
+    """Run an experiment and write its report. Fail if an accuracy is `max_drop` points below its best."""
+    known = load_catalog(catalog) if catalog else None
+    if is_demo(experiment, known):
+        chosen, known = prepare_demo(), None
+    elif known:
+        chosen = known.experiments.named(experiment)
+    else:
+        raise InputError(f"the experiment {experiment!r} needs a catalog")
+    chosen = replace(chosen, store=store or chosen.store)
+    command = ["texpipe", "run", experiment, *(["--catalog", str(known.path)] if known else [])]
+    command += ["--store", store] if store else []
+
+    with _turn(known, chosen.store) as (cluster, monitor):
+        done = run_experiment(chosen, cluster, monitor, command=shlex.join(command))
+        page = _report(done, Path(report) if report else new_folder(_reports(known), experiment), monitor)
+        if max_drop is not None:
+            rows = done.results.summary.to_pylist()
+            verdict = monitor.stage(
+                "check accuracy", lambda: check_accuracy(rows, _reports(known), experiment, max_drop)
+            )
+            monitor.note(verdict)
+    return done, page
+
+
+@flow(name="texpipe-reproduction", persist_result=False)
+def reproduction(
+    paper: Literal["ambp", "jslqp"], data: str, only: list[str] | None = None, catalog: str = "catalog.yaml"
+) -> dict[str, Any]:
+    """Run a paper's tables, or `only` some, on whichever of its corpora are in the folder `data`."""
+    from texpipe.pipeline.reproduce.run import reproduce
+
+    known = load_catalog(catalog)
+    folder, store = known.beside(data), _store(known)
+    command = shlex.join(["texpipe", "reproduce", paper, "--data", folder, "--store", store])
+    with _turn(known, store) as (cluster, monitor):
+        done = reproduce(
+            paper, folder, store, cluster, monitor, only=only or (), reports=_reports(known), command=command
+        )
+        _publish(f"reproduction {paper}", done.markdown())
+        monitor.note(f"Reports: {done.folder}")
+    if done.refused:
+        raise TexpipeError("; ".join(done.refused))
+    return done.as_json()
+
+
+@contextmanager
+def _turn(catalog: Catalog | None, store: str) -> Iterator[tuple[Cluster, FlowMonitor]]:
+    """A cluster to work on, once no other run is using the store."""
+    terminal, given = caller.get() or (Monitor(), None)
+    monitor = FlowMonitor(terminal)
+    with (
+        turn_at(store, monitor),
+        nullcontext(given)
+        if given
+        else open_cluster(catalog.cluster if catalog else ClusterOptions()) as cluster,
+    ):
+        yield cluster, monitor
+
+
+def _store(catalog: Catalog) -> str:
+    return catalog.store or catalog.beside(DEFAULT_STORE)
+
+
+def _reports(catalog: Catalog | None) -> Path:
+    return Path(catalog.reports or catalog.beside(DEFAULT_REPORTS) if catalog else DEFAULT_REPORTS).absolute()
+
+
+def _report(done: Evaluation, folder: Path, monitor: Monitor) -> Path:
+    page = save(done, folder, monitor, report=True)
+    _publish(done.results.provenance["name"], markdown(done.results))
+    get_run_logger().info("Report: %s", page)
+    return page
+
+
+def _publish(name: str, text: str) -> None:
+    key = re.sub(r"[^a-z0-9]+", "-", f"texpipe {name}".lower()).strip("-")
+    create_markdown_artifact(text, key=key[:200], description="Summary")

@@ -1,0 +1,62 @@
+"""The process that is texpipe's own Prefect server. It prints its port, and ends when its stdin closes."""
+
+import asyncio
+import os
+import shutil
+import socket
+import sqlite3
+import sys
+import tempfile
+import threading
+from contextlib import closing, suppress
+from pathlib import Path
+
+
+def main(port: int, blank_database: Path | None) -> None:
+    # Listening before the slow imports, so that requests queue up instead of being refused.
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        sys.exit(f"port {port}: {os.strerror(error.errno or 0)}")
+    # asyncio sets this only on sockets of its own; without it every reply waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    port = listener.getsockname()[1]
+    print(port, flush=True)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+
+    address = f"http://127.0.0.1:{port}"
+    os.environ.update(PREFECT_SERVER_CORS_ALLOWED_ORIGINS=address, PREFECT_SERVER_UI_API_URL="/api")
+
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    if blank_database:
+        _create_database(Path(os.environ["PREFECT_HOME"], "prefect.db"), blank_database)
+    app = create_app(ephemeral=blank_database is not None, final=True)
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3))
+
+    def follow_parent() -> None:
+        sys.stdin.read()
+        server.should_exit = True
+
+    threading.Thread(target=follow_parent, daemon=True).start()
+    server.run([listener])
+
+
+def _create_database(database: Path, blank: Path) -> None:
+    """Copy an empty database that an earlier run left, since migrating one takes seconds."""
+    if blank.is_file():
+        shutil.copyfile(blank, database)
+        return
+    from prefect.server.database import provide_database_interface
+
+    asyncio.run(provide_database_interface().create_db())
+    # A read-only home only costs the next run its migration. The rename lets first runs race safely.
+    with suppress(OSError, sqlite3.Error), tempfile.TemporaryDirectory(dir=blank.parent) as folder:
+        with closing(sqlite3.connect(database)) as source:
+            source.execute("VACUUM INTO ?", [str(Path(folder, blank.name))])
+        os.replace(Path(folder, blank.name), blank)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), Path(sys.argv[2]) if sys.argv[2:] else None)
