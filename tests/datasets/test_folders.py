@@ -17,6 +17,7 @@ from tests.datasets.samples import (
 )
 from texpipe import ImageError, InputError
 from texpipe.datasets import walk
+from texpipe.report.folder import fill_folder
 
 
 def sides(found):
@@ -80,6 +81,13 @@ def test_strays_stores_and_reports_are_not_images(tmp_path):
     for name in ("Thumbs.db", "bark/.DS_Store", "README.md", "features/texpipe-store.json", "train.txt"):
         put(tmp_path / name, "text")
     os.mkfifo(tmp_path / "bark/pipe.png")
+    assert_holds(tmp_path, images)
+
+
+def test_the_figures_of_a_report_are_not_images_wherever_it_was_written(tmp_path):
+    images = tree(tmp_path, "bark/1.png", "sand/1.png")
+    for folder in (tmp_path, tmp_path / "bark", tmp_path / "results"):
+        fill_folder(folder, lambda draft: tree(draft, "ranking.png"))
     assert_holds(tmp_path, images)
 
 

@@ -47,6 +47,13 @@ def test_a_manifest_is_read_as_spreadsheets_and_people_save_it(tmp_path, images,
     assert_holds(tmp_path / "labels.csv", images)
 
 
+def test_labels_that_look_the_same_are_one_class_and_a_difference_in_case_is_noted(tmp_path, images):
+    found = manifest(put(tmp_path / "m.csv", "path,label\na/1.png,très\xa0fin\nb/é 2.png,tre\u0300s  fin\n"))
+    assert (found.table["label"].to_pylist(), found.notes) == (["très fin"] * 2, ())
+    found = manifest(put(tmp_path / "m.csv", "path,label\na/1.png,Dent\nb/é 2.png,dent\n"))
+    assert found.notes == ("the labels 'Dent' and 'dent' differ only in case, and count as two classes",)
+
+
 def test_parquet_labels_become_text_and_other_columns_keep_their_type(tmp_path, images):
     pq.write_table(
         pa.table({"PATH": list(images), "label": [7, 8], "id": [1.5, 2.5]}), tmp_path / "m.parquet"
@@ -84,9 +91,9 @@ def test_every_fault_is_reported_with_its_line(tmp_path, images):
     assert str(raised.value).split("\n  ")[1:] == [
         "line 6: there is no file gone.png",
         "line 7: ./a/1.png is a duplicate of line 3",
+        "line 8: there is no mask lost.png",
         "line 8: the label is empty",
         "line 8: the split is tset; expected train, test or val",
-        "line 8: there is no mask lost.png",
         "line 9: the path is empty",
     ]
 

@@ -4,6 +4,7 @@ import os
 import posixpath
 import unicodedata
 from functools import cached_property
+from operator import itemgetter
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -42,10 +43,19 @@ def read_listed(location: str) -> pa.Table:
             masks.append(region[1] if region else None)
             stamps.append(joint_stamp(image[2], region[2]) if region else image[2])
     faults += _empty_cells(sheet) + _unknown_splits(sheet)
-    refuse(location, [f"{unit} {lines[row]}: {fault}" for row, fault in sorted(faults)])
+    refuse(location, [f"{unit} {lines[row]}: {fault}" for row, fault in sorted(faults, key=itemgetter(0))])
     for name, values in (("id", ids), ("path", paths), ("mask", masks), ("stamp", stamps)):
         sheet = with_column(sheet, name, values)
+    for name in {"label", "group"}.intersection(sheet.column_names):
+        sheet = with_column(sheet, name, _as_seen(sheet[name]))
     return sheet
+
+
+def _as_seen(texts: pa.ChunkedArray) -> pa.Array:
+    """Cells that look the same are the same, whatever their kind of space or encoding of accents."""
+    coded = texts.combine_chunks().dictionary_encode()
+    seen = [" ".join(unicodedata.normalize("NFC", text).split()) for text in coded.dictionary.to_pylist()]
+    return pa.array(seen, pa.string()).take(coded.indices)
 
 
 def _empty_cells(sheet: pa.Table) -> list[tuple[int, str]]:

@@ -32,7 +32,7 @@ class Manifest:
     name: str
     table: pa.Table
     lists: tuple[PublishedSplit, ...]
-    notes: tuple[str, ...] = ()  # what was left out, for the user
+    notes: tuple[str, ...] = ()  # what the user should know, such as what was left out
 
 
 def find_manifest(options: DatasetOptions) -> Manifest:
@@ -49,9 +49,19 @@ def find_manifest(options: DatasetOptions) -> Manifest:
         raise InputError(f"{error.filename or location} cannot be read: {error.strerror}") from None
     if options.pattern is not None:
         table = label_by_pattern(table, options.pattern)
+    table = in_standard_order(table)
+    _note_lookalike_labels(table, notes.append)
     name = os.path.basename(location)
     name = options.name or names.printable(names.stem(name) if streams.is_file(location) else name)
-    return Manifest(name, in_standard_order(table), lists or split_from_column(table), tuple(notes))
+    return Manifest(name, table, lists or split_from_column(table), tuple(notes))
+
+
+def _note_lookalike_labels(table: pa.Table, note: Note) -> None:
+    first: dict[str, str] = {}
+    for label in table["label"].unique().drop_null().to_pylist():
+        if (other := first.setdefault(label.casefold(), label)) != label:
+            return note(f"the labels {other!r} and {label!r} differ only in case, and count as two classes")
+    return None
 
 
 def _find(location: str, masks: str | None, note: Note) -> tuple[pa.Table, tuple[PublishedSplit, ...]]:

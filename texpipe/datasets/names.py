@@ -14,6 +14,7 @@ SHEETS = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xls", ".ods")
 OUTEX_LISTS = ("train.txt", "test.txt", "classes.txt")
 ZARR = ".zarr"
 STORE_MARKER = "texpipe-store.json"
+REPORT_LEDGER = ".texpipe-report.json"  # its keys name the files that a report wrote beside it
 
 _FOREIGN_FOLDERS = {
     *("__macosx", "@eadir", "$recycle.bin", "system volume information", "lost+found"),

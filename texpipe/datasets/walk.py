@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import json
 import os
 import time
 from collections import deque
@@ -94,13 +95,13 @@ def _walk_folder(root: str, note: Note) -> Iterator[Found]:
 
 def _files_in(folder: str, prefix: str, inner: list[os.DirEntry[str]], note: Note) -> Iterator[Found]:
     """The files of one folder; its folders are added to `inner`."""
-    settled = time.time_ns() - _SETTLING_NS
+    settled, figures = time.time_ns() - _SETTLING_NS, _report_files(folder)
     with os.scandir(folder) as entries:
         for entry in entries:
             name = entry.name
             try:
                 if entry.is_file():
-                    if names.is_listed(name):
+                    if names.is_listed(name) and name not in figures:
                         yield prefix + name, _local_stamp(entry.stat(), settled)
                 elif not names.is_stray_folder(name):
                     entry.stat()  # raises for a link that leads nowhere
@@ -113,6 +114,14 @@ def _files_in(folder: str, prefix: str, inner: list[os.DirEntry[str]], note: Not
                     note(f"{names.printable(prefix + name)} is a link to nothing, and was left out")
                 elif error.errno != errno.ELOOP:
                     raise
+
+
+def _report_files(folder: str) -> set[str]:
+    try:
+        with open(f"{folder}/{names.REPORT_LEDGER}", "rb") as ledger:
+            return set(json.load(ledger))
+    except (OSError, ValueError, TypeError):
+        return set()
 
 
 def _objects(root: str) -> Iterator[Found]:
