@@ -18,6 +18,7 @@ VERBS = [
     "status",
     "verify",
     "compact",
+    "reproduce",
     "serve",
     "init",
     "descriptors",
