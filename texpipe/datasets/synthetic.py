@@ -1,4 +1,4 @@
-"""The demo corpus: seeded synthetic textures, each seen at random angles, scales and exposures."""
+"""The demo corpus: seeded synthetic textures, each at a random angle, scale, focus and exposure."""
 
 import os
 from pathlib import Path
@@ -10,9 +10,10 @@ from texpipe.pixels import Pixels
 
 SIZE = 64
 IMAGES_PER_CLASS = 30
-# Each kind comes fine and coarse, and the two overlap in scale, so that no descriptor is perfect.
+# Each kind comes fine and coarse, and the two nearly meet in scale, so that no descriptor is perfect.
 _KINDS = ("cells", "clouds", "grain", "ridges", "spots", "weave")
-_WAVELENGTHS = {"fine": 6.0, "coarse": 8.5}
+_WAVELENGTHS = {"fine": 6.0, "coarse": 10.0}
+_DOWN, _ACROSS = np.fft.fftfreq(SIZE)[:, None], np.fft.rfftfreq(SIZE)
 
 Field = NDArray[np.float64]
 
@@ -35,10 +36,11 @@ def write_demo(folder: Path) -> None:
 
 
 def _photograph(kind: str, wavelength: float, rng: np.random.Generator) -> Pixels:
-    surface = _standard(_surface(kind, wavelength * rng.uniform(0.88, 1.12), rng.uniform(0, np.pi), rng))
+    surface = _standard(_surface(kind, wavelength * rng.uniform(0.8, 1.2), rng.uniform(0, np.pi), rng))
     lit = surface + 0.4 * _waves(rng, 48, 0.5)
     exposed = (1 / (1 + np.exp(-lit * rng.uniform(0.5, 0.9)))) ** rng.uniform(0.7, 1.4)
-    grainy = 15 + 225 * exposed + rng.normal(0, rng.uniform(1, 5), exposed.shape)
+    focused = _filtered(exposed, np.exp(-2 * (np.pi * rng.uniform(0, 1) * np.hypot(_DOWN, _ACROSS)) ** 2))
+    grainy = 15 + 225 * focused + rng.normal(0, rng.uniform(1, 14), exposed.shape)
     return np.asarray(np.clip(grainy.round(), 0, 255), np.uint8)
 
 
@@ -60,12 +62,15 @@ def _surface(kind: str, wavelength: float, angle: float, rng: np.random.Generato
 
 def _waves(rng: np.random.Generator, wavelength: float, spread: float, angle: float | None = None) -> Field:
     """Noise in a band of frequencies `spread` wide on a log scale, around one direction if given."""
-    down, across = np.fft.fftfreq(SIZE)[:, None], np.fft.rfftfreq(SIZE)
-    octaves = np.log(np.hypot(down, across) * wavelength + 1e-9)
+    octaves = np.log(np.hypot(_DOWN, _ACROSS) * wavelength + 1e-9)
     gain = np.exp(-0.5 * (octaves / spread) ** 2)
     if angle is not None:
-        gain *= np.cos(np.arctan2(down, across) - angle) ** 8
-    return _standard(np.fft.irfft2(np.fft.rfft2(rng.normal(size=(SIZE, SIZE))) * gain))
+        gain *= np.cos(np.arctan2(_DOWN, _ACROSS) - angle) ** 8
+    return _standard(_filtered(rng.normal(size=(SIZE, SIZE)), gain))
+
+
+def _filtered(field: Field, gain: Field) -> Field:
+    return np.fft.irfft2(np.fft.rfft2(field) * gain)
 
 
 def _standard(field: Field) -> Field:
