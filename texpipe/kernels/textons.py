@@ -1,0 +1,126 @@
+"""Vectors of local measurements, one column for each pixel, and the nearest texton to each."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from texpipe.kernels.banks import aligned, fused, two_products
+from texpipe.kernels.gaussian import Map
+from texpipe.kernels.jit import kernel
+from texpipe.kernels.lanes import LANES, cast, maximum, store, where
+
+Labels = NDArray[np.uint16]
+
+MAX_TEXTONS = 2**16 - 2
+_WEBER = np.float32(0.03)
+
+
+class Dictionary:
+    """Textons (n, dimensions), laid out for search: the nearest c to x has the largest x·c - |c|²/2."""
+
+    def __init__(self, textons: Map) -> None:
+        self._textons = np.ascontiguousarray(
+            np.concatenate([textons, textons[: len(textons) % 2]]), np.float32
+        )
+        self._biases = np.square(self._textons).sum(axis=1) / 2
+        self._offsets = np.arange(textons.shape[1]) * LANES
+
+    def nearest(self, vectors: Map) -> Labels:
+        """For each column of (dimensions, n), its nearest texton; the lower one where two are as near."""
+        labels = np.empty(vectors.shape[1] + LANES, np.uint16)
+        block = aligned(len(vectors) * LANES)
+        block.fill(0)
+        _nearest(vectors, self._textons, self._biases, self._offsets, block, labels)
+        return labels[:-LANES]
+
+
+@fused
+def _nearest(
+    vectors: Map, textons: Map, biases: Map, offsets: NDArray[np.int64], block: Map, labels: Labels
+) -> None:
+    # A block of pixels stays in the first cache, and its best scores in registers, while all textons go by.
+    for at in range(0, vectors.shape[1], LANES):
+        for i in range(len(vectors)):
+            source, target = vectors[i, at:], block[i * LANES :]
+            for x in range(min(LANES, len(source))):
+                target[x] = source[x]
+        best, label = cast(-np.inf, block), cast(0, labels)
+        for row in range(0, len(textons), 2):
+            first, second = two_products(block, 0, offsets, textons, row)
+            first, second = first - biases[row], second - biases[row + 1]
+            label = where(first > best, row, label)
+            best = maximum(first, best)
+            label = where(second > best, row + 1, label)
+            best = maximum(second, best)
+        store(labels, at, label)
+
+
+def contrast_normalised(responses: Map, height: int, width: int) -> Map:
+    """The top left of (dimensions, rows, stride) as columns F, each scaled to length log(1 + |F| / 0.03)."""
+    vectors = np.empty((len(responses), height * width), np.float32)
+    squares = np.zeros(height * width, np.float32)
+    _gather(responses, height, width, vectors, squares)
+    lengths = np.maximum(np.sqrt(squares), np.float32(1e-12))
+    vectors *= np.log1p(lengths / _WEBER) / lengths
+    return vectors
+
+
+@fused
+def _gather(responses: Map, height: int, width: int, vectors: Map, squares: Map) -> None:
+    for i in range(len(responses)):
+        for y in range(height):
+            source, target, total = responses[i, y], vectors[i, y * width :], squares[y * width :]
+            for x in range(width):
+                target[x] = source[x]
+                total[x] += source[x] * source[x]
+
+
+@fused
+def strongest(parts: Map, first: int, second: int, out: Map) -> None:
+    """The largest magnitude among filters and their mirror images, which are two of `parity_responses` each.
+
+    A filter responds with the sum of its two parts, and its mirror image with their difference.
+    """
+    out[:] = 0
+    for i in range(len(parts)):
+        one, other = parts[i, first], parts[i, second]
+        for x in range(len(out)):
+            out[x] = max(out[x], abs(one[x]) + abs(other[x]))
+
+
+@kernel()
+def steer(harmonics: Map, orders: NDArray[np.int64]) -> None:
+    """Turn each pixel's circular harmonics, in place, so that the last one's phase becomes zero.
+
+    `harmonics` is (orders, 2, pixels), real and imaginary. `orders` rise in steps of 0 or 1, except for the
+    last, which is 1 and is left as a direction of length one.
+    """
+    n = harmonics.shape[2]
+    cosine, sine = harmonics[-1, 0], harmonics[-1, 1]
+    for x in range(n):
+        length = np.sqrt(cosine[x] * cosine[x] + sine[x] * sine[x])
+        level = length < np.float32(1e-4)  # no direction, only rounding
+        cosine[x], sine[x] = (
+            (np.float32(1), np.float32(0)) if level else (cosine[x] / length, sine[x] / length)
+        )
+    real, imaginary = np.empty(n, np.float32), np.empty(n, np.float32)
+    real[:], imaginary[:], order = 1, 0, 0
+    for i in range(len(orders) - 1):
+        if orders[i] > order:
+            order += 1
+            _multiply(real, imaginary, cosine, sine, np.float32(1))
+        _multiply(harmonics[i, 0], harmonics[i, 1], real, imaginary, np.float32(-1))
+
+
+@fused
+def _multiply(real: Map, imaginary: Map, cosine: Map, sine: Map, sign: float) -> None:
+    for x in range(len(real)):
+        a, b, c, s = real[x], imaginary[x], cosine[x], sign * sine[x]
+        real[x], imaginary[x] = a * c - b * s, a * s + b * c
+
+
+@fused
+def add_by_label(vectors: Map, labels: Labels, sums: NDArray[np.float64]) -> None:
+    """Add each row of (n, dimensions) to its label's row of `sums`."""
+    for i in range(len(labels)):
+        for j in range(vectors.shape[1]):
+            sums[labels[i], j] += vectors[i, j]
