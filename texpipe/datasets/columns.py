@@ -15,6 +15,7 @@ SPLITS = {
     **dict.fromkeys(("test", "testing"), "test"),
     **dict.fromkeys(("val", "valid", "validation"), "val"),
 }
+BATCH = 4096  # rows that are Python objects at a time; as Arrow they take a quarter of the memory
 _SHOWN = 10
 
 

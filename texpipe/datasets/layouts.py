@@ -3,10 +3,9 @@
 import re
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from texpipe.datasets import names
-from texpipe.datasets.columns import SPLITS, STANDARD, with_column
+from texpipe.datasets.columns import BATCH, SPLITS, STANDARD, with_column
 from texpipe.errors import InputError
 
 Folder = list[str]
@@ -14,7 +13,7 @@ Folder = list[str]
 
 def label_by_folders(table: pa.Table, shards: bool) -> pa.Table:
     """Read paths as `[split/]class/[group/]...`, keeping any label that an archive gave."""
-    coded = pc.replace_substring_regex(table["id"], "/?[^/]*$", "").combine_chunks().dictionary_encode()
+    coded = _parents(table["id"])
     folders: list[Folder] = [path.split("/") if path else [] for path in coded.dictionary.to_pylist()]
     folders = _unwrapped([_without_shard(folder) for folder in folders] if shards else folders)
     depth = next((depth for depth in (0, 1) if _are_splits(folders, depth)), None)
@@ -43,8 +42,8 @@ def label_by_pattern(table: pa.Table, pattern: str) -> pa.Table:
     if taken := sorted(set(expression.groupindex) & set(STANDARD) - {"label", "group"}):
         raise InputError(f"pattern {pattern}: the name {taken[0]!r} is texpipe's own; choose another")
     columns: dict[str, list[pa.Array]] = {name: [] for name in expression.groupindex}
-    for start in range(0, len(table), 1 << 12):
-        ids = table["id"].slice(start, 1 << 12).to_pylist()
+    for start in range(0, len(table), BATCH):
+        ids = table["id"].slice(start, BATCH).to_pylist()
         matches = [match for match in map(expression.search, ids) if match]
         if len(matches) < len(ids):
             odd = next(path for path in ids if not expression.search(path))
@@ -54,6 +53,15 @@ def label_by_pattern(table: pa.Table, pattern: str) -> pa.Table:
     for name, chunks in columns.items():
         table = with_column(table, name, pa.chunked_array(chunks))
     return table
+
+
+def _parents(ids: pa.ChunkedArray) -> pa.DictionaryArray:
+    """The folder of each id. Slices keep the temporary copies small."""
+    parts = [
+        pa.array([path.rpartition("/")[0] for path in ids.slice(start, BATCH).to_pylist()], pa.string())
+        for start in range(0, len(ids), BATCH)
+    ]
+    return pa.chunked_array(parts).dictionary_encode().combine_chunks()
 
 
 def _without_shard(folder: Folder) -> Folder:

@@ -6,11 +6,12 @@ import unicodedata
 from functools import cached_property
 from operator import itemgetter
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from texpipe.datasets import names, streams
-from texpipe.datasets.columns import SPLITS, refuse, with_column
+from texpipe.datasets.columns import BATCH, SPLITS, refuse, with_column
 from texpipe.datasets.listing import list_location
 from texpipe.datasets.masks import joint_stamp
 from texpipe.datasets.sheets import read_sheet
@@ -19,36 +20,46 @@ from texpipe.errors import InputError
 from texpipe.locations import absolute, is_remote
 
 Entry = tuple[str, str, str | None]  # id, locator, stamp
+Fault = tuple[int, str]  # a row, and what is wrong with it
 
 
 def read_listed(location: str) -> pa.Table:
     """Paths are relative to the manifest's folder. Every fault is reported with its line."""
     sheet, lines = read_sheet(location)
     unit = "row" if location.lower().endswith(".parquet") else "line"
-    finder, faults = _Finder(streams.base_of(location)), list[tuple[int, str]]()
-    first: dict[str, int] = {}
-    ids, paths, masks, stamps = [], [], [], []
-    wanted = sheet["mask"].to_pylist() if "mask" in sheet.column_names else [None] * len(sheet)
-    for row, (path, mask) in enumerate(zip(sheet["path"].to_pylist(), wanted, strict=True)):
-        image, region = path and finder.find(path), mask and finder.find(mask)
-        if not image:
-            faults.append((row, f"there is no file {path}" if path else "the path is empty"))
-        elif mask and not region:
-            faults.append((row, f"there is no mask {mask}"))
-        elif first.setdefault(image[0], row) != row:
-            faults.append((row, f"{path} is a duplicate of {unit} {lines[first[image[0]]]}"))
-        else:
-            ids.append(image[0])
-            paths.append(image[1])
-            masks.append(region[1] if region else None)
-            stamps.append(joint_stamp(image[2], region[2]) if region else image[2])
+    finder, faults = _Finder(streams.base_of(location)), list[Fault]()
+    files = pa.concat_tables(
+        _files(sheet.slice(start, BATCH), start, finder, faults) for start in range(0, len(sheet), BATCH)
+    )
+    first = pc.index_in(files["id"], files["id"], skip_nulls=True).fill_null(-1).to_numpy()
+    for row in np.flatnonzero((first >= 0) & (first != np.arange(len(first)))).tolist():
+        faults.append((row, f"{sheet['path'][row]} is a duplicate of {unit} {lines[first[row]]}"))
     faults += _empty_cells(sheet) + _unknown_splits(sheet)
     refuse(location, [f"{unit} {lines[row]}: {fault}" for row, fault in sorted(faults, key=itemgetter(0))])
-    for name, values in (("id", ids), ("path", paths), ("mask", masks), ("stamp", stamps)):
-        sheet = with_column(sheet, name, values)
+    for name in files.column_names:
+        sheet = with_column(sheet, name, files[name])
     for name in {"label", "group"}.intersection(sheet.column_names):
         sheet = with_column(sheet, name, _as_seen(sheet[name]))
     return sheet
+
+
+def _files(rows: pa.Table, start: int, finder: "_Finder", faults: list[Fault]) -> pa.Table:
+    found: list[tuple[str | None, ...]] = []
+    masks = rows["mask"].to_pylist() if "mask" in rows.column_names else [None] * len(rows)
+    for row, (path, mask) in enumerate(zip(rows["path"].to_pylist(), masks, strict=True), start):
+        image, region = path and finder.find(path), mask and finder.find(mask)
+        if not image:
+            faults.append((row, f"there is no file {path}" if path else "the path is empty"))
+        if mask and not region:
+            faults.append((row, f"there is no mask {mask}"))
+        name, locator, stamp = image or (None, None, None)
+        found.append(
+            (name, locator, joint_stamp(stamp, region[2]), region[1])
+            if region
+            else (name, locator, stamp, None)
+        )
+    columns = [pa.array(column, pa.string()) for column in zip(*found, strict=True)]
+    return pa.table(columns, ["id", "path", "stamp", "mask"])
 
 
 def _as_seen(texts: pa.ChunkedArray) -> pa.Array:
@@ -58,7 +69,7 @@ def _as_seen(texts: pa.ChunkedArray) -> pa.Array:
     return pa.array(seen, pa.string()).take(coded.indices)
 
 
-def _empty_cells(sheet: pa.Table) -> list[tuple[int, str]]:
+def _empty_cells(sheet: pa.Table) -> list[Fault]:
     """A column may be empty throughout, as in an unlabelled dataset, but not in places."""
     return [
         (row, f"the {name} is empty")
@@ -68,7 +79,7 @@ def _empty_cells(sheet: pa.Table) -> list[tuple[int, str]]:
     ]
 
 
-def _unknown_splits(sheet: pa.Table) -> list[tuple[int, str]]:
+def _unknown_splits(sheet: pa.Table) -> list[Fault]:
     if "split" not in sheet.column_names or sheet["split"].null_count == len(sheet):
         return []
     odd = pc.invert(pc.is_in(pc.utf8_lower(sheet["split"]), pa.array(list(SPLITS))))

@@ -9,10 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from texpipe.datasets import names, streams
+from texpipe.datasets.columns import BATCH
 from texpipe.datasets.walk import Found, Note, stamp_of, walk
 from texpipe.errors import InputError
 
-Row = tuple[str, str, str | None, str | None]
+Row = tuple[str, str | None, str | None, str | None]  # the path is None where it equals the id
 _COLUMNS = ("id", "path", "stamp", "label")
 
 
@@ -27,26 +28,32 @@ def list_location(location: str, note: Note) -> Listing:
     """Archives in a folder are read only if it has no loose image: beside images they are mostly copies."""
     name = os.path.basename(location)
     if not streams.is_file(location):
-        table = _table((names.printable(p), streams.locator(p), s, None) for p, s in walk(location, note))
-        archives = table.filter(ends_with(table["id"], names.ARCHIVES))
-        listing = _listing(table, shards=False)
-        if not len(archives):
-            return listing
-        if len(listing.images):
-            note(f"{len(archives)} archives beside loose images were not read, such as {archives['id'][0]}")
-            return listing
-        found = [(streams.unpack(row["path"])[0], row["stamp"]) for row in archives.to_pylist()]
-        return _listing(_table(_members(location, found, prefixed=True)), shards=True)
+        archives: list[Found] = []
+        loose = _listing(_loose(walk(location, note), archives))
+        if not archives:
+            return loose
+        if len(loose.images):
+            example = names.printable(min(archives)[0])
+            note(f"{len(archives)} archives beside loose images were not read, such as {example}")
+            return loose
+        return _listing(_members(location, archives, prefixed=True), shards=True)
     if name.lower().endswith(names.COMPRESSED_ARCHIVES):
         raise InputError(f"{location} cannot be read in place; unpack it, or repack it as .zip or plain .tar")
+    found = [(name, stamp_of(location))]
     if name.lower().endswith(names.ARCHIVES):
-        rows = _members(streams.base_of(location), [(name, stamp_of(location))], prefixed=False)
-        return _listing(_table(rows), shards=False)
-    return _listing(_table([(names.printable(name), streams.locator(name), stamp_of(location), None)]), False)
+        return _listing(_members(streams.base_of(location), found, prefixed=False))
+    return _listing(_loose(found if name.lower().endswith((*names.IMAGES, names.ZARR)) else [], []))
 
 
-def ends_with(texts: pa.ChunkedArray, suffixes: Iterable[str]) -> pa.ChunkedArray:
-    return pc.match_substring_regex(texts, f"(?i)({'|'.join(suffixes).replace('.', '[.]')})$")
+def _loose(found: Iterable[Found], archives: list[Found]) -> Iterator[Row]:
+    """The rows of all files but archives, which are added to `archives`."""
+    for path, stamp in found:
+        if path.lower().endswith(names.ARCHIVES):
+            archives.append((path, stamp))
+        elif (shown := names.printable(path)) == path:
+            yield path, None, stamp, None
+        else:
+            yield shown, streams.locator(path), stamp, None
 
 
 def _members(base: str, archives: list[Found], *, prefixed: bool) -> Iterator[Row]:
@@ -63,15 +70,17 @@ def _members(base: str, archives: list[Found], *, prefixed: bool) -> Iterator[Ro
             )
 
 
-def _table(rows: Iterable[Row]) -> pa.Table:
-    """Rows become Arrow in batches: a million of them as Python strings would take four times the memory."""
-    schema, batches, remaining = pa.schema((name, pa.string()) for name in _COLUMNS), [], iter(rows)
-    while batch := list(islice(remaining, 1 << 12)):
-        batches.append(pa.record_batch([list(column) for column in zip(*batch, strict=True)], schema=schema))
-    return pa.Table.from_batches(batches, schema)
-
-
-def _listing(table: pa.Table, shards: bool) -> Listing:
-    lists = table.filter(ends_with(table["id"], names.OUTEX_LISTS))
-    images = table.filter(ends_with(table["id"], (*names.IMAGES, names.ZARR))).sort_by("id")
-    return Listing(images, dict(zip(lists["id"].to_pylist(), lists["path"].to_pylist(), strict=True)), shards)
+def _listing(rows: Iterator[Row], *, shards: bool = False) -> Listing:
+    columns: list[list[pa.Array]] = [[] for _ in _COLUMNS]
+    lists: dict[str, str] = {}
+    while batch := list(islice(rows, BATCH)):
+        texts = {row[0]: row[1] or row[0] for row in batch if row[0][-4:].lower() == ".txt"}
+        lists |= texts
+        for chunks, values in zip(
+            columns, zip(*(row for row in batch if row[0] not in texts), strict=True), strict=False
+        ):
+            chunks.append(pa.array(values, pa.string()))
+    order = pc.sort_indices(pa.chunked_array(columns[0], pa.string()))
+    ids, paths, stamps, labels = (pa.chunked_array(columns.pop(0), pa.string()).take(order) for _ in _COLUMNS)
+    paths = ids if paths.null_count == len(paths) else pc.coalesce(paths, ids)
+    return Listing(pa.table([ids, paths, stamps, labels], _COLUMNS), lists, shards)

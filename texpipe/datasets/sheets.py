@@ -1,8 +1,8 @@
 """CSV, TSV and Parquet files as tables with tidy column names, however a spreadsheet saved them."""
 
 import csv
-import io
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from texpipe.datasets import streams
-from texpipe.datasets.columns import refuse
+from texpipe.datasets.columns import BATCH, refuse
 from texpipe.errors import InputError
 
 KNOWN = ("path", "label", "group", "split", "mask")
@@ -72,7 +72,7 @@ def _delimited(location: str) -> Sheet:
                     )
                 rows.append(row if len(row) >= width else row + blank)
                 lines.append(line)
-                if len(rows) == 1 << 12:
+                if len(rows) == BATCH:
                     flush()
             line = skipped + reader.line_num + 1
     except csv.Error as error:
@@ -84,8 +84,8 @@ def _delimited(location: str) -> Sheet:
     return table.drop_columns([n for n in unnamed if table[n].null_count == len(table)]), np.array(lines)
 
 
-def _split(text: str) -> io.StringIO:
-    return io.StringIO(text, newline="")
+def _split(text: str) -> Iterator[str]:
+    return (line[0] for line in re.finditer(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+", text))
 
 
 def _find_header(location: str, text: str) -> tuple[int, str]:
