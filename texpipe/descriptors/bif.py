@@ -12,7 +12,7 @@ from texpipe.descriptors.base import Block, Codes, Descriptor
 from texpipe.descriptors.scales import MIN_SIZE, Sigmas
 from texpipe.descriptors.standardise import standardised
 from texpipe.descriptors.tile import Tile
-from texpipe.kernels.gaussian import jet
+from texpipe.kernels.gaussian import jets
 from texpipe.kernels.histograms import joint
 from texpipe.kernels.jets import feature_labels
 
@@ -29,9 +29,8 @@ class Bif(Descriptor):
     sigmas: Sigmas = Sigmas.parse("1+2+4+8")  # noqa: RUF009  (immutable)
 
     def codes(self, tile: Tile) -> Iterator[Codes]:
-        image = standardised(tile, self.halo)
-        scales = zip(self.sigmas, self.sigmas.radii(CUTOFF), strict=True)
-        labels = [(feature_labels(jet(image, sigma, radius)), 6) for sigma, radius in scales]
+        scales = jets(standardised(tile, self.halo), self.sigmas, self.sigmas.radii(CUTOFF))
+        labels = [(feature_labels(jet), 6) for jet in scales]
         yield Codes(joint(*labels), tile.area(0, self.halo))
 
     @property

@@ -14,7 +14,7 @@ from texpipe.descriptors.scales import MIN_SIZE, Sigmas
 from texpipe.descriptors.standardise import standardised
 from texpipe.descriptors.tile import Area, Tile
 from texpipe.errors import InputError
-from texpipe.kernels.gaussian import Jet, jet
+from texpipe.kernels.gaussian import Jet, jets
 from texpipe.kernels.histograms import joint
 from texpipe.kernels.jets import ratio_codes, shape_codes
 from texpipe.pixels import Pixels
@@ -39,10 +39,9 @@ class Letrist(Descriptor):
     def codes(self, tile: Tile) -> Iterator[Codes]:
         image, area = standardised(tile, self.halo), tile.area(0, self.halo)
         shapes, ratios = [], []
-        for sigma, radius in zip(self.sigmas, self.sigmas.radii(CUTOFF), strict=True):
-            derivatives = jet(image, sigma, radius)
-            shapes.append((shape_and_strength(tile, area, sigma, derivatives), 12))
-            ratios.append((ratio_codes(derivatives), 5))
+        for scale, jet in enumerate(jets(image, self.sigmas, self.sigmas.radii(CUTOFF))):
+            shapes.append((shape_and_strength(tile, area, scale, jet), 12))
+            ratios.append((ratio_codes(jet), 5))
         for pair in pairwise(shapes):
             yield Codes(joint(*pair), area)
         yield Codes(joint(*ratios), area)
@@ -62,7 +61,7 @@ class Letrist(Descriptor):
         return MIN_SIZE
 
 
-def shape_and_strength(tile: Tile, area: Area, sigma: float, derivatives: Jet) -> Pixels:
+def shape_and_strength(tile: Tile, area: Area, scale: int, jet: Jet) -> Pixels:
     """The 12 joint values of s in three equal bins, and of g and d cut at twice their means."""
-    g, d = tile.means(f"jet{sigma}", area, derivatives.gradient, derivatives.anisotropy)
-    return shape_codes(derivatives, 2 * g, 2 * d)
+    g, d = tile.means(f"jet{scale}", area, jet.gradient, jet.anisotropy)
+    return shape_codes(jet, 2 * g, 2 * d)

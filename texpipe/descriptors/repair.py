@@ -15,7 +15,7 @@ from texpipe.kernels.impulses import census
 from texpipe.kernels.order import median_filter
 from texpipe.pixels import Mask
 
-_LEAST_EXTREMES = 0.01  # of the pixels, for black and for white
+_LEAST_SHARE = 0.01  # of the pixels: for black, for white, and for all that lies between
 _LEAST_SPIKES, _FEWEST_SPIKES = 0.001, 4  # of the pixels, and in number
 _OUTLIER = 4  # times the median residual nearby
 _PASSES = (2.0, 1.0, 0.7, 0.7)  # sigmas of the interpolation
@@ -35,7 +35,9 @@ def repaired(tile: Tile) -> Tile:
 
     # Independent pixels make 4 × blacks × whites / pixels pairs. Shadows and highlights make hardly any.
     scattered = pairs * pixels >= 2 * blacks * whites
-    if scattered and min(blacks, whites, pixels - blacks - whites) > _LEAST_EXTREMES * pixels:
+    if pixels - blacks - whites <= _LEAST_SHARE * pixels:
+        return tile  # in a two-level image, specks are the texture
+    if scattered and min(blacks, whites) > _LEAST_SHARE * pixels:
         density = min(blacks, whites) / pixels
         missing = _lone(valid & (values == black), density) | _lone(valid & (values == white), density)
     elif spikes >= max(_LEAST_SPIKES * pixels, _FEWEST_SPIKES):
@@ -44,14 +46,14 @@ def repaired(tile: Tile) -> Tile:
         return tile
     filled = _interpolated(values, valid & ~missing).clip(black, white)
     mean, deviation = mean_and_deviation(tile)
-    pixels = np.where(valid, filled.astype(np.float64) * deviation + mean, 0)
-    return replace(tile, pixels=pixels, scope=f"{tile.scope}repaired/")
+    restored = np.where(valid, filled.astype(np.float64) * deviation + mean, 0)
+    return replace(tile, pixels=restored, scope=f"{tile.scope}repaired/")
 
 
 def _lone(extreme: Mask, density: float) -> Mask:
-    """Extreme pixels with no more like them in a 5x5 window than chance explains. The rest are saturated."""
-    others = separable(pad(extreme.view(np.uint8), 2, "zero"), np.ones(3, np.float32)) - 1
-    lone: Mask = extreme & (others < 24 * density + 4 * math.sqrt(24 * density * (1 - density)) + 1)
+    """Extreme pixels with no more like them in a 7x7 window than chance explains. The rest are saturated."""
+    others = separable(pad(extreme.view(np.uint8), 3, "zero"), np.ones(4, np.float32)) - 1
+    lone: Mask = extreme & (others < 48 * density + 4 * math.sqrt(48 * density * (1 - density)) + 1)
     return lone
 
 

@@ -1,4 +1,4 @@
-"""The default descriptor: impulses repaired, then joint classes of the Gaussian jet, and relative contrast."""
+"""The default descriptor: impulses repaired, then joint classes of the Gaussian jet, and contrast."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from texpipe.descriptors.letrist import CUTOFF, shape_and_strength
 from texpipe.descriptors.scales import MIN_SIZE, Sigmas
 from texpipe.descriptors.standardise import mean_and_deviation, standardised
 from texpipe.descriptors.tile import Area, Sums, Tile
-from texpipe.kernels.gaussian import jet, pad, smooth
+from texpipe.kernels.gaussian import jets, pad, smooth
 from texpipe.kernels.histograms import joint, quantise
 from texpipe.kernels.jets import alignment_bits, feature_labels
 from texpipe.pixels import Pixels, to_grey
@@ -85,13 +85,12 @@ def _grey_codes(tile: Tile, area: Area) -> Iterator[Codes]:
     image = standardised(tile, RADII[-1])
     mean, deviation = mean_and_deviation(tile)
     shapes, labels = [], []
-    for sigma, radius in zip(SIGMAS, RADII, strict=True):
-        derivatives = jet(image, sigma, radius)
-        shape = shape_and_strength(tile, area, sigma, derivatives)
-        shapes.append((joint((shape, 12), (alignment_bits(derivatives), 2)), 24))
-        labels.append((feature_labels(derivatives), 6))
-        if sigma == SIGMAS[1]:  # the gradient as a share of the mean brightness, at a scale that blur spares
-            contrast = quantise(derivatives.gradient, _CONTRAST_CUTS * abs(mean) / (deviation or 1))
+    for scale, jet in enumerate(jets(image, SIGMAS, RADII)):
+        shape = shape_and_strength(tile, area, scale, jet)
+        shapes.append((joint((shape, 12), (alignment_bits(jet), 2)), 24))
+        labels.append((feature_labels(jet), 6))
+        if scale == 1:  # the gradient as a share of the mean brightness, at a scale that blur spares
+            contrast = quantise(jet.gradient, _CONTRAST_CUTS * abs(mean) / (deviation or 1))
     for variables in (*pairwise(shapes), labels):
         yield Codes(joint(*variables), area)
     yield Codes(contrast, area)

@@ -6,6 +6,7 @@ goes through every pass while it is in cache.
 """
 
 import math
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -13,17 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from texpipe.kernels.jit import kernel
-from texpipe.kernels.lanes import LANES, callee, load, store, sweep
+from texpipe.kernels.lanes import LANES, callee, cast, load, store, sweep
 from texpipe.pixels import Mask, Pixels
 
 Map = NDArray[np.float32]
 Padding = Literal["zero", "edge"]
 
 _STRIP = 1536  # pixels
-# The orders of the (vertical, horizontal) derivatives. Neighbours of one vertical order share that pass.
-_SMOOTH = np.array([(0, 0)])
-_GRADIENT = np.array([(0, 1), (1, 0)])
-_JET = np.array([(0, 2), (0, 1), (1, 0), (1, 1), (2, 0)])
 
 # glibc returns freed memory to the system, to be faulted in again for the next image, until it has seen
 # a block freed that is larger than the working set. Without this, faults take a third of the time.
@@ -50,7 +47,7 @@ class Padded(NamedTuple):
 
 
 class Jet(NamedTuple):
-    """The rotation invariants of the scale-normalised derivatives up to second order."""
+    """Rotation invariants of the first derivatives times sigma, and of the second times its square."""
 
     gradient: Map  # √(Ix² + Iy²)
     laplacian: Map  # Ixx + Iyy
@@ -74,28 +71,31 @@ def smooth(image: Padded, sigma: float, radius: int) -> Map:
 
 def separable(image: Padded, half_taps: Map) -> Map:
     """The image under one even filter along both axes, given from its centre outwards."""
-    filtered: Map = _filter(image, np.array([half_taps], np.float32), _SMOOTH, 1)[0]
-    return filtered
+    out = np.empty(image.shape, np.float32)
+    _filter(image, np.array([half_taps] * 3, np.float32), 0, out[None])
+    return out
 
 
 def gradient(image: Padded, sigma: float, radius: int) -> Map:
-    """The `gradient` of `jet`, for half the work."""
-    magnitude: Map = _filter(image, _taps(sigma, radius), _GRADIENT, 1)[0]
-    return magnitude
+    """A jet's `gradient`, for less work."""
+    out = np.empty(image.shape, np.float32)
+    _filter(image, _taps(sigma, radius), 1, out[None])
+    return out
 
 
-def jet(image: Padded, sigma: float, radius: int) -> Jet:
-    """First derivatives are multiplied by sigma and second ones by its square."""
-    return Jet(*_filter(image, _taps(sigma, radius), _JET, 4))
+def jets(image: Padded, sigmas: Iterable[float], radii: Iterable[int]) -> Iterator[Jet]:
+    """The jet at each scale. Each overwrites the last, which spares a large image most of its page faults."""
+    out = np.empty((len(Jet._fields), *image.shape), np.float32)
+    for sigma, radius in zip(sigmas, radii, strict=True):
+        _filter(image, _taps(sigma, radius), 2, out)
+        yield Jet(*out)
 
 
-def _filter(image: Padded, taps: Map, orders: Pixels, n_maps: int) -> Map:
+def _filter(image: Padded, taps: Map, order: int, out: Map) -> None:
     assert taps.shape[1] - 1 <= image.margin, "the kernels check no bounds"
     stride = image.values.shape[1]
-    work = np.empty((len(orders) + 1, math.ceil(_STRIP / stride) * stride + LANES), np.float32)
-    out = np.empty((n_maps, *image.shape), np.float32)
-    _strips(image.values.ravel(), stride, taps, orders, work, out)
-    return out
+    work = np.empty((7, math.ceil(_STRIP / stride) * stride + LANES), np.float32)
+    _strips(image.values.ravel(), stride, taps, order, work, out)
 
 
 @lru_cache(maxsize=64)
@@ -143,52 +143,60 @@ def _extend(values: Map, margin: int, repeat: bool) -> None:
             values[height - 1 - y, x] = values[height - 1 - margin, x] if repeat else 0
 
 
-@callee
-def _fold(source: Map, start: int, step: int, taps: Map, odd: bool, out: Map, n: int) -> None:
-    """One pass over `n` pixels from `start`, and up to a vector more.
+@kernel(_nrt=False, no_cpython_wrapper=True)
+def _fold(source: Map, step: int, even_taps: Map, odd_taps: Map, even: Map, odd: Map, n: int) -> None:
+    """An even and an odd filter over the first `n` pixels of a view, and up to a vector more.
 
-    Opposite pixels share a multiplication, which also makes an odd filter exactly zero on flat ground.
+    The taps reach back before the view, into the padding.
+    Loads are the bottleneck, so the second filter is free. Opposite pixels share a multiplication, which
+    also makes the odd filter exactly zero on flat ground.
     """
     for i in range(0, n, LANES):
-        total = load(source, start + i) * taps[0]
-        for k in range(1, len(taps)):
-            after, before = load(source, start + i + k * step), load(source, start + i - k * step)
-            total += (after - before if odd else after + before) * taps[k]
-        store(out, i, total)
+        sums, differences = load(source, i) * even_taps[0], cast(0, source)
+        for k in range(1, len(even_taps)):
+            after, before = load(source, i + k * step), load(source, i - k * step)
+            sums += (after + before) * even_taps[k]
+            differences += (after - before) * odd_taps[k]
+        store(even, i, sums)
+        store(odd, i, differences)
 
 
 @sweep
-def _strips(flat: Map, stride: int, taps: Map, orders: Pixels, work: Map, out: Map) -> None:
+def _strips(flat: Map, stride: int, taps: Map, order: int, work: Map, out: Map) -> None:
+    """Derivatives up to `order`, reduced to their invariants."""
     _, height, width = out.shape
     margin, rows = (stride - width) // 2, (work.shape[1] - LANES) // stride
+    bell, slope, curve, even, odd = taps[0], taps[1], taps[2], work[5], work[6]
     for top in range(0, height, rows):
-        n = min(rows, height - top) * stride
-        for i in range(len(orders)):
-            down, across = orders[i, 0], orders[i, 1]
-            if i == 0 or down != orders[i - 1, 0]:
-                _fold(flat, (top + margin) * stride, stride, taps[down], down == 1, work[-1], n)
-            _fold(work[-1], margin, np.int64(1), taps[across], across == 1, work[i], n - 2 * margin)
-        _invariants(work, len(orders), n - 2 * margin)
+        source, padded = flat[(top + margin) * stride :], min(rows, height - top) * stride
+        n = padded - 2 * margin
+        _fold(source, stride, bell, slope, even, odd, padded)
+        _fold(even[margin:], 1, curve if order else bell, slope, work[0], work[1], n)  # Ixx, Ix
+        if order:
+            _fold(odd[margin:], 1, bell, slope, work[2], work[3], n)  # Iy, Ixy
+        if order == 2:
+            _fold(source, stride, curve, slope, even, odd, padded)
+            _fold(even[margin:], 1, bell, slope, work[4], odd, n)  # Iyy
+        _invariants(work, order, n)
         for i in range(len(out)):
-            for y in range(n // stride):
-                source, target = work[i, y * stride :], out[i, top + y]
+            for y in range(padded // stride):
+                row, target = work[i, y * stride :], out[i, top + y]
                 for x in range(width):
-                    target[x] = source[x]
+                    target[x] = row[x]
 
 
 @callee
-def _invariants(work: Map, n_filters: int, n: int) -> None:
+def _invariants(work: Map, order: int, n: int) -> None:
     """Replace the first rows of `work` by what does not change when the image turns."""
-    if n_filters == len(_GRADIENT):
-        dx, dy = work[0], work[1]
+    first, second, third, fourth, fifth = work[0], work[1], work[2], work[3], work[4]
+    if order == 1:
         for i in range(n):
-            dx[i] = np.sqrt(dx[i] * dx[i] + dy[i] * dy[i])
-    elif n_filters == len(_JET):
-        first, second, third, fourth, dyy = work[0], work[1], work[2], work[3], work[4]
+            first[i] = np.sqrt(second[i] * second[i] + third[i] * third[i])
+    elif order == 2:
         for i in range(n):
-            xx, x, y = first[i], second[i], third[i]
-            stretch, shear = xx - dyy[i], fourth[i] + fourth[i]
+            xx, x, y, xy, yy = first[i], second[i], third[i], fourth[i], fifth[i]
+            stretch, shear = xx - yy, xy + xy
             first[i] = np.sqrt(x * x + y * y)
-            second[i] = xx + dyy[i]
+            second[i] = xx + yy
             third[i] = np.sqrt(stretch * stretch + shear * shear)
             fourth[i] = stretch * (x * x - y * y) + shear * (x + x) * y
