@@ -56,7 +56,7 @@ def measure() -> Iterator[Row]:
 
 
 def _sixteen_bit(image: Pixels) -> Pixels:
-    return image.astype(np.uint16) << 8 | image.T
+    return np.asarray(image.astype(np.uint16) << 8 | image.T)
 
 
 def _beside_scikit_image(
@@ -80,14 +80,14 @@ def _beside_scikit_image(
 def _scikit_image(image: Pixels, rings: Sequence[tuple[int, float]]) -> Pixels:
     parts = []
     for points, radius in rings:
-        codes = local_binary_pattern(image, points, radius, "uniform").astype(np.uint8)
-        parts.append(np.bincount(codes.ravel(), minlength=points + 2) / codes.size)
+        codes = local_binary_pattern(image, points, radius, "uniform")  # type: ignore[no-untyped-call]
+        parts.append(np.bincount(codes.astype(np.uint8).ravel(), minlength=points + 2) / codes.size)
     return np.concatenate(parts)
 
 
 def _beside_opencv(image: Pixels) -> Row:
     cv2.setNumThreads(1)
-    model, labels = cv2.face.LBPHFaceRecognizer_create(1, 8, 1, 1), np.zeros(1, np.int32)
+    model, labels = cv2.face.LBPHFaceRecognizer.create(1, 8, 1, 1), np.zeros(1, np.int32)
     spec = "lbp:rings=8x1,mapping=none"
     ours = best_seconds(partial(descriptor(spec).describe, image))
     return Row(

@@ -70,6 +70,15 @@ def test_kernels_are_kept_even_if_the_install_and_the_home_cannot_be_written(toy
     assert run() == [["2", "2", "3", *EVERYTHING]], "a folder that others can write to is not trusted"
 
 
+def test_a_module_that_is_edited_and_reloaded_gets_new_kernels(toy):
+    script = (
+        "import importlib, pathlib; from toy import callee; print(callee.step(0));"
+        "path = pathlib.Path(callee.__file__); path.write_text(path.read_text().replace('+ STEP', '- 70'));"
+        "print(importlib.reload(callee).step(0))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"1", b"-70"]
+
+
 def test_a_truncated_kernel_is_compiled_again(toy):
     run()
     for path in toy.glob("__pycache__/*.kernel"):

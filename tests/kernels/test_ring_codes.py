@@ -52,20 +52,18 @@ def test_ri_bins_of_24_points_follow_the_least_rotations():
     np.testing.assert_array_equal(*(np.unique(x, return_inverse=True)[1] for x in (bins, least)))
 
 
+@pytest.mark.parametrize(("points", "radius"), [(8, 1), (12, 1.5), (16, 2)])
 @pytest.mark.parametrize(
-    ("points", "radius", "mapping", "method"),
-    [
-        (8, 1, "none", "default"),
-        (16, 2, "none", "default"),
-        (12, 1.5, "riu2", "uniform"),
-        (24, 3, "riu2", "uniform"),
-    ],
+    ("mapping", "method"), [("none", "default"), ("riu2", "uniform"), ("ri", "ror"), ("u2", "nri_uniform")]
 )
 def test_agrees_with_scikit_image_away_from_ties_and_borders(points, radius, mapping, method):
     image, ring = texture(60, 70), Ring(points, radius)
     differences = reference.samples(image, (points, radius), ring.reach) - reference.crop(image, ring.reach)
     is_clear = (abs(differences) > 0.01).all(axis=0)
-    ours = reference.crop(ring_codes(image, ring, mapping), ring.reach)
-    theirs = reference.crop(local_binary_pattern(image, points, radius, method), ring.reach)
+    ours = reference.crop(ring_codes(image, ring, mapping), ring.reach)[is_clear]
+    theirs = reference.crop(local_binary_pattern(image, points, radius, method), ring.reach)[is_clear]
     assert is_clear.mean() > 0.9
-    np.testing.assert_array_equal(ours[is_clear], theirs[is_clear])
+    if mapping in ("none", "riu2"):
+        np.testing.assert_array_equal(ours, theirs)
+    else:  # the same classes under other numbers
+        assert len(set(zip(ours, theirs, strict=True))) == len(set(ours)) == len(set(theirs))

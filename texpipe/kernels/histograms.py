@@ -45,10 +45,10 @@ def add_counts(codes: Array, box: Box, valid: Mask | None, counts: Array) -> Non
         raise ValueError(f"a code map of shape {codes.shape} has a mask of shape {valid.shape}")
     weights = None if valid is None else valid.ravel().view(np.uint8)
     if counts.size > _MOST_BINS_TO_COPY:
-        strays = _count_directly(codes.ravel(), weights, width, *box, counts)
+        strays = _count_directly(codes.ravel(), weights, width, tuple(box), counts)
     else:
         tables = np.zeros((_TABLES, max(counts.size + 1, 256)), np.int64)
-        strays = _count(codes.ravel(), weights, width, *box, tables, counts)
+        strays = _count(codes.ravel(), weights, width, tuple(box), tables, counts)
     if strays:
         raise ValueError(f"{strays} codes lie outside their block's {counts.size} bins")
 
@@ -93,16 +93,9 @@ def _quantise(flat: Array, cuts: Array, out: Array) -> None:
 
 @sweep
 def _count(
-    codes: Array,
-    weights: Array | None,
-    width: int,
-    top: int,
-    left: int,
-    bottom: int,
-    right: int,
-    tables: Array,
-    counts: Array,
+    codes: Array, weights: Array | None, width: int, box: tuple[int, ...], tables: Array, counts: Array
 ) -> int:
+    top, left, bottom, right = box
     # Indices are unsigned, which spares each a test for being negative. No byte can exceed `spare`.
     spare = max(np.uint64(counts.size), np.uint64(255))
     for row in range(top, bottom):
@@ -128,15 +121,9 @@ def _count(
 
 @sweep
 def _count_directly(
-    codes: Array,
-    weights: Array | None,
-    width: int,
-    top: int,
-    left: int,
-    bottom: int,
-    right: int,
-    counts: Array,
+    codes: Array, weights: Array | None, width: int, box: tuple[int, ...], counts: Array
 ) -> int:
+    top, left, bottom, right = box
     strays = 0
     for row in range(top, bottom):
         for at in range(row * width + left, row * width + right):

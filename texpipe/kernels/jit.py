@@ -29,6 +29,7 @@ from numba.misc.appdirs import user_cache_dir
 F = TypeVar("F", bound=Callable[..., Any])
 
 _listeners: list[Callable[[str], None]] = []
+_sources: dict[str, tuple[object, tuple[str, list[str]]]] = {}
 
 
 def kernel(**options: Any) -> Callable[[F], F]:
@@ -149,10 +150,11 @@ def _stamp(module: str) -> str | None:
     return _digest(sorted(sources.items()))
 
 
-@cache
 def _source(name: str) -> tuple[str, list[str]]:
     """The digest of one module, and the names that its top-level statements import."""
     module = sys.modules[name]
+    if name in _sources and _sources[name][0] is module.__spec__:  # a reload brings a new spec
+        return _sources[name][1]
     text = Path(module.__file__).read_bytes() if module.__file__ else b""
     imports = []
     for node in ast.parse(text).body:
@@ -161,7 +163,8 @@ def _source(name: str) -> tuple[str, list[str]]:
         elif isinstance(node, ast.ImportFrom):
             base = resolve_name("." * node.level + (node.module or ""), module.__package__)
             imports += [base, *(f"{base}.{alias.name}" for alias in node.names)]
-    return _digest(text), imports
+    _sources[name] = module.__spec__, (_digest(text), imports)
+    return _sources[name][1]
 
 
 def _folders(home: Path) -> Iterator[Path]:
