@@ -54,11 +54,11 @@ def run(
         from texpipe.orchestration import flows
 
         ready()
-        flows.caller.set((TerminalMonitor(), cluster))
-        evaluation, page = flows.evaluation(
-            experiment,
-            catalog=str(catalog.path) if catalog else None,
-            store=store,
-            report=str(report.absolute()) if report else None,
-        )
+        with flows.called_from(TerminalMonitor(), cluster):
+            evaluation, page = flows.evaluation(
+                experiment,
+                catalog=str(catalog.path) if catalog else None,
+                store=store,
+                report=str(report.absolute()) if report else None,
+            )
     finish_evaluation(evaluation, page, as_json=as_json)

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from prefect import flow, get_run_logger
 from prefect.artifacts import create_markdown_artifact
+from prefect.exceptions import Abort
 
 from texpipe.catalog.demo import is_demo, prepare_demo
 from texpipe.catalog.experiment import DEFAULT_REPORTS, DEFAULT_STORE
@@ -29,7 +30,7 @@ from texpipe.report.summary import markdown
 from texpipe.report.tables import Table, as_markdown
 
 # The CLI's progress bars and cluster, which cannot travel as flow parameters.
-caller: ContextVar[tuple[Monitor, Cluster] | None] = ContextVar("caller", default=None)
+_caller: ContextVar[tuple[Monitor, Cluster] | None] = ContextVar("caller", default=None)
 
 
 @flow(name="texpipe-refresh", persist_result=False)
@@ -113,16 +114,24 @@ def reproduction(
 
 
 @contextmanager
+def called_from(terminal: Monitor, cluster: Cluster) -> Iterator[None]:
+    """Flows called in this block also report to `terminal`, and work on `cluster`."""
+    token = _caller.set((terminal, cluster))
+    try:
+        yield
+    except Abort as signal:
+        raise TexpipeError(str(signal)) from None
+    finally:
+        _caller.reset(token)
+
+
+@contextmanager
 def _turn(catalog: Catalog | None, store: str) -> Iterator[tuple[Cluster, FlowMonitor]]:
     """A cluster to work on, once no other run is using the store."""
-    terminal, given = caller.get() or (Monitor(), None)
+    terminal, given = _caller.get() or (Monitor(), None)
     monitor = FlowMonitor(terminal)
-    with (
-        turn_at(store, monitor),
-        nullcontext(given)
-        if given
-        else open_cluster(catalog.cluster if catalog else ClusterOptions()) as cluster,
-    ):
+    with monitor.cancellable(), turn_at(store, monitor), ExitStack() as stack:
+        cluster = given or stack.enter_context(open_cluster(catalog.cluster if catalog else ClusterOptions()))
         yield cluster, monitor
 
 

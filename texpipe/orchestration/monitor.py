@@ -1,8 +1,8 @@
 """The pipeline's stages as Prefect tasks, with progress, logs, retries and cancellation."""
 
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -11,6 +11,7 @@ from prefect import get_run_logger, task
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext
+from prefect.exceptions import Abort
 from prefect.states import Cancelled, State
 
 from texpipe.errors import TexpipeError, TransientError
@@ -85,9 +86,16 @@ class FlowMonitor(Monitor):
         self._terminal.note(message)
         get_run_logger().info("%s", message)
 
+    @contextmanager
+    def cancellable(self) -> Iterator[None]:
+        try:
+            yield
+        except RunCancelled as error:
+            self._client.set_flow_run_state(self._run, Cancelled(), force=True)
+            raise Abort(str(error)) from None  # after any other exception, Prefect would mark the run failed
+
     def stop_if_cancelled(self) -> None:
         """Prefect signals only the runs that a deployment started; `texpipe run` has to ask."""
         state = self._client.read_flow_run(self._run).state
         if state and (state.is_cancelling() or state.is_cancelled()):
-            self._client.set_flow_run_state(self._run, Cancelled(), force=True)
             raise RunCancelled("the run was cancelled; what it had finished stays in the store")

@@ -8,10 +8,8 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from texpipe.datasets.names import REPORT_LEDGER
 from texpipe.errors import TexpipeError
-
-# Names and digests of the files that the last report wrote here.
-_LEDGER = ".texpipe-report.json"
 
 
 def fill_folder(folder: Path, write: Callable[[Path], None]) -> Path:
@@ -30,8 +28,8 @@ def fill_folder(folder: Path, write: Callable[[Path], None]) -> Path:
                 folder, ours = _new_subfolder(folder), set()
             for name in ours - new.keys():
                 (folder / name).unlink()
-            (draft / _LEDGER).write_text(json.dumps(new, indent=1))
-            for name in [*new, _LEDGER]:
+            (draft / REPORT_LEDGER).write_text(json.dumps(new, indent=1))
+            for name in [*new, REPORT_LEDGER]:
                 shutil.move(draft / name, folder / name)
     except OSError as error:
         raise TexpipeError(f"cannot write the report to {folder}: {error.strerror or error}") from None
@@ -39,8 +37,9 @@ def fill_folder(folder: Path, write: Callable[[Path], None]) -> Path:
 
 
 def _unchanged(folder: Path) -> set[str]:
+    """The files that the last report wrote here, and that still have the digests in its ledger."""
     try:
-        ledger = dict(json.loads((folder / _LEDGER).read_bytes()))
+        ledger = dict(json.loads((folder / REPORT_LEDGER).read_bytes()))
     except (OSError, ValueError, TypeError):
         return set()
     listed = [path for path in folder.iterdir() if path.name in ledger and path.is_file()]
