@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.metrics.pairwise import additive_chi2_kernel
+from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import Row, best_seconds, corpus
 from texpipe import descriptor, nearest, read_image
@@ -47,6 +48,7 @@ def _beside_kernel(what: str, queries: Matrix, gallery: Matrix, target: float) -
     )
 
 
+@threadpool_limits.wrap(1)
 def _beside_argmin(metric: str, queries: Matrix, gallery: Matrix) -> Row:
     return Row(
         f"`nearest` by {metric}, {len(queries):,} x {len(gallery):,}, `jslqp` features of Outex",

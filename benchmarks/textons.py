@@ -120,7 +120,8 @@ def _projected_patches(_: Shape) -> Peer:
 
 
 def _with_textons(measurements: Peer, textons: Pixels) -> Peer:
-    model = KMeans(len(textons), init=textons, n_init=1, max_iter=1).fit(textons)
+    with threadpool_limits(1):  # `predict` keeps the number of threads that `fit` had
+        model = KMeans(len(textons), init=textons, n_init=1, max_iter=1).fit(textons)
 
     def describe(image: Pixels) -> Pixels:
         vectors = measurements(image)

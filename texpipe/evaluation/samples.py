@@ -46,7 +46,7 @@ def renumbered(keys: Integers) -> Integers:
 
 
 def shared(keys: Integers, train: Integers, test: Integers) -> NDArray[np.bool_]:
-    """Which test rows have the key of some training row. `keys` are `renumbered`."""
+    """Which test rows have the key of some training row. Keys lie below the number of rows."""
     trained = np.zeros(len(keys), bool)
     trained[keys[train]] = True
     return trained[keys[test]]

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numba.core.registry import cpu_target
 from numpy.typing import NDArray
 
 from texpipe.kernels.gaussian import Map
@@ -21,8 +22,10 @@ Filter = NDArray[np.float64]
 fused = kernel(_nrt=False, fastmath={"contract"})
 fused_callee = kernel(_nrt=False, fastmath={"contract"}, forceinline=True, no_cpython_wrapper=True)
 
+# Two running sums of `LANES` values fit in the registers of AVX-512. Elsewhere they take turns.
+_ROOMY = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 _LINE = 16  # float32 values in a cache line; a load that straddles two lines costs double
-_STRIP = 4096  # pixels, so that some fifty responses to a strip stay in cache
+_STRIP = 8192  # pixels, so that some fifty responses to a strip stay in cache
 
 
 class Strip(NamedTuple):
@@ -45,6 +48,7 @@ class Bank(NamedTuple):
     """
 
     pairs: Map  # (terms, 3, 2, radius + 1), from the centre outwards
+    lengths: NDArray[np.int64]  # (terms, 2): how many taps of each horizontal pair matter
     starts: NDArray[np.int64]  # each filter's first term, and then the number of terms
 
 
@@ -70,21 +74,23 @@ def strips(image: Map, radius: int) -> Iterator[tuple[slice, Strip]]:
 
 
 def separated(filters: Sequence[Filter], tolerance: float) -> Bank:
-    """Factorise square filters, without the terms weaker than `tolerance` times their filter's norm."""
+    """Factorise square filters, less the terms and taps below about `tolerance` times their filter's norm."""
     radius = len(filters[0]) // 2
-    terms = []
+    terms, lengths = [], []
     for weights in filters:
         factors = [np.linalg.svd((weights + sign * weights[::-1]) / 2) for sign in (1, -1)]
-        rank = max(
-            int((strengths > tolerance * np.linalg.norm(weights)).sum()) for _, strengths, _ in factors
-        )
+        floor = tolerance * np.linalg.norm(weights)
+        rank = max(int((strengths > floor).sum()) for _, strengths, _ in factors)
         pairs = np.zeros((rank, 3, 2, 2 * radius + 1))
         for parity, (down, strengths, across) in enumerate(factors):
             rows = strengths[:rank, None] * across[:rank]
             pairs[:, 0, parity] = down.T[:rank]
             pairs[:, 1 + parity] = np.stack([rows + rows[:, ::-1], rows - rows[:, ::-1]], axis=1) / 2
         terms.append(pairs[..., radius:])
-    return Bank(np.concatenate(terms).astype(np.float32, order="C"), np.cumsum([0, *map(len, terms)]))
+        tails = np.sqrt(2 * np.square(pairs[:, 1:, :, : radius + 1]).sum(axis=2).cumsum(axis=-1))
+        lengths.append((tails > floor / 2).sum(axis=-1))
+    joined = np.concatenate(terms).astype(np.float32, order="C")
+    return Bank(joined, np.concatenate(lengths), np.cumsum([0, *map(len, terms)]))
 
 
 def parity_responses(strip: Strip, bank: Bank, radius: int) -> Map:
@@ -98,7 +104,7 @@ def parity_responses(strip: Strip, bank: Bank, radius: int) -> Map:
     columns = aligned(2 * len(bank.pairs) * pitch).reshape(-1, 2, pitch)
     columns[..., n:] = 0
     out = aligned(4 * (len(bank.starts) - 1) * n).reshape(-1, 4, n)
-    _separable(strip.flat, strip.stride, radius, bank.pairs, bank.starts, columns, out)
+    _separable(strip.flat, strip.stride, radius, *bank, columns, out)
     return out
 
 
@@ -117,7 +123,10 @@ def two_products(source: Map, at: int, offsets: NDArray[np.int64], weights: Map,
     for i in range(len(offsets)):
         values = load(source, at + offsets[i])
         first += values * weights[row, i]
-        second += values * weights[row + 1, i]
+        if _ROOMY:
+            second += values * weights[row + 1, i]
+    for i in range(0 if _ROOMY else len(offsets)):
+        second += load(source, at + offsets[i]) * weights[row + 1, i]
     return first, second
 
 
@@ -131,24 +140,36 @@ def _dense(flat: Map, n: int, offsets: NDArray[np.int64], weights: Map, out: Map
 
 
 @fused_callee
-def _add_pair(source: Map, at: int, step: int, pair: Map, even: Vector, odd: Vector) -> Vector:
+def _add_pair(source: Map, at: int, step: int, pair: Map, length: int, even: Vector, odd: Vector) -> Vector:
     """Opposite pixels share a multiplication, which also makes the odd filter exactly zero on flat ground."""
     even += load(source, at) * pair[0, 0]
-    for i in range(1, pair.shape[1]):
+    for i in range(1, length):
         ahead, behind = load(source, at + i * step), load(source, at - i * step)
         even += (ahead + behind) * pair[0, i]
-        odd += (ahead - behind) * pair[1, i]
+        if _ROOMY:
+            odd += (ahead - behind) * pair[1, i]
+    for i in range(1, 0 if _ROOMY else length):
+        odd += (load(source, at + i * step) - load(source, at - i * step)) * pair[1, i]
     return even, odd
 
 
 @fused
 def _separable(
-    flat: Map, stride: int, radius: int, pairs: Map, starts: NDArray[np.int64], columns: Map, out: Map
+    flat: Map,
+    stride: int,
+    radius: int,
+    pairs: Map,
+    lengths: NDArray[np.int64],
+    starts: NDArray[np.int64],
+    columns: Map,
+    out: Map,
 ) -> None:
     zero = cast(0, flat)
     for at in range(0, out.shape[2], LANES):
         for term in range(len(pairs)):
-            even, odd = _add_pair(flat, radius * stride + at, stride, pairs[term, 0], zero, zero)
+            even, odd = _add_pair(
+                flat, radius * stride + at, stride, pairs[term, 0], pairs.shape[3], zero, zero
+            )
             store(columns[term, 0], at, even)
             store(columns[term, 1], at, odd)
     for number in range(len(out)):
@@ -156,8 +177,10 @@ def _separable(
             for at in range(0, out.shape[2], LANES):
                 even = odd = zero
                 for term in range(starts[number], starts[number + 1]):
-                    source, pair = columns[term, parity], pairs[term, 1 + parity]
-                    even, odd = _add_pair(source, radius + at, np.int64(1), pair, even, odd)
+                    length = lengths[term, parity]
+                    if length > 0:
+                        source, pair = columns[term, parity], pairs[term, 1 + parity]
+                        even, odd = _add_pair(source, radius + at, np.int64(1), pair, length, even, odd)
                 store(out[number, 2 * parity], at, even)
                 store(out[number, 2 * parity + 1], at, odd)
 

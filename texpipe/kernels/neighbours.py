@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from texpipe.kernels.distances import distance
-from texpipe.kernels.jit import kernel
+from texpipe.kernels.lanes import callee, sweep
 
 # So many gallery rows stay in cache while every query meets them, and are dismissed by one vector test.
 _TILE = 64
 
 
-@kernel()
+@sweep
 def scan(
     term: int,
     queries: NDArray[Any],
@@ -31,35 +31,39 @@ def scan(
     `member` is (gallery, splits) and `bounds` is (queries, gallery). The heaps are (queries, splits, k),
     farthest first. `worst` is (queries, splits): each heap's first distance, or -inf to leave it alone.
     """
-    n_splits = member.shape[1]
     for start in range(0, len(gallery), _TILE):
         stop = min(start + _TILE, len(gallery))
         for q in range(len(queries)):
             low, high = above[q], up_to[q]
             found = False
             for j in range(start, stop):
-                bound = bounds[
-                    q, np.uint64(j)
-                ]  # unsigned, or the test for negative indices stops vectorising
+                # Unsigned, or the test for a negative index would stop this from vectorising.
+                bound = bounds[q, np.uint64(j)]
                 found |= (bound > low) & (bound <= high)
             if not found:
                 continue
             for j in range(start, stop):
                 bound = bounds[q, j]
-                if bound <= low or bound > high:
-                    continue
-                found = False
-                for s in range(n_splits):
-                    found |= member[j, s] & (bound <= worst[q, s])
-                if not found:
+                if bound <= low or bound > high or not _admitted(member, j, worst, q, bound):
                     continue
                 measured = distance(term, queries, q, gallery, j)
-                for s in range(n_splits):
+                if not _admitted(member, j, worst, q, measured):
+                    continue
+                for s in range(member.shape[1]):
                     if member[j, s] & (measured <= worst[q, s]):
                         worst[q, s] = _offer(heap_distances[q, s], heap_rows[q, s], measured, rows[j])
 
 
-@kernel()
+@callee
+def _admitted(member: NDArray[np.bool_], j: int, worst: NDArray[Any], q: int, value: float) -> bool:
+    """Whether any split could take row j at that distance. With no branch in it, the loop vectorises."""
+    found = False
+    for s in range(member.shape[1]):
+        found |= member[j, s] & (value <= worst[q, s])
+    return found
+
+
+@callee
 def _offer(distances: NDArray[Any], rows: NDArray[np.int64], measured: float, row: int) -> Any:
     """Let a row replace a heap's farthest if it is nearer, or as near and lower. Returns the farthest."""
     if _before(measured, row, distances[0], rows[0]):
@@ -76,6 +80,6 @@ def _offer(distances: NDArray[Any], rows: NDArray[np.int64], measured: float, ro
     return distances[0]
 
 
-@kernel()
+@callee
 def _before(distance_a: float, row_a: int, distance_b: float, row_b: int) -> bool:
     return distance_a < distance_b or (distance_a == distance_b and row_a < row_b)
