@@ -2,11 +2,14 @@
 
 import os
 import tarfile
+from contextlib import ExitStack
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.minio import Minio
 from tests.support import ROOT, absent
 
 os.environ.update(DO_NOT_TRACK="1", PREFECT_SERVER_ANALYTICS_ENABLED="false")
@@ -43,13 +46,15 @@ def kth(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def minio_server(tmp_path_factory):
-    from tests.minio import Minio
+def minio_settings(tmp_path_factory):
+    return Minio(tmp_path_factory.mktemp("minio"))
 
-    server = Minio(tmp_path_factory.mktemp("minio"))
-    server.start()
-    yield server
-    server.stop()
+
+@pytest.fixture(scope="session")
+def minio_server(minio_settings):
+    minio_settings.start()
+    yield minio_settings
+    minio_settings.stop()
 
 
 @pytest.fixture
@@ -58,3 +63,28 @@ def minio(minio_server, monkeypatch):
     for key, value in minio_server.environment.items():
         monkeypatch.setenv(key, value)
     return minio_server
+
+
+@pytest.fixture(params=["disk", "s3"])
+def store(request, tmp_path):
+    """The location of a store that does not exist yet."""
+    return str(tmp_path / "store") if request.param == "disk" else request.getfixturevalue("minio").new_uri()
+
+
+@pytest.fixture(scope="session")
+def cluster(minio_settings):
+    """Two local workers, which can reach the MinIO whenever it runs."""
+    from texpipe.cluster.connect import open_cluster
+    from texpipe.cluster.options import ClusterOptions
+
+    with ExitStack() as stack:
+        with mock.patch.dict(os.environ, minio_settings.environment):
+            opened = stack.enter_context(open_cluster(ClusterOptions(workers=2)))
+        yield opened
+
+
+@pytest.fixture
+def photos(tmp_path):
+    from tests.corpora import write_photos
+
+    return write_photos(tmp_path / "photos")

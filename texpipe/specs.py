@@ -6,7 +6,6 @@ of those `| None`, or a class with a `parse(text)` classmethod and a `__str__` t
 
 import dataclasses
 import math
-from functools import cache
 from types import NoneType
 from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
@@ -51,7 +50,6 @@ def spell(instance: Any) -> dict[str, str]:
     return {key: _text(value) for key, value in values.items() if value is not None}
 
 
-@cache
 def parameter_types(cls: Any) -> dict[str, Any]:
     """The fields that a spec can set: all but those marked `metadata={"spec": False}`."""
     hints = get_type_hints(cls)

@@ -27,6 +27,6 @@ def compact(
         print_json(done.as_json())
         return
     print(
-        f"{done.segments_before:,} segments are now {done.segments_after:,}; {done.rows_dropped:,} rows dropped."
+        f"{done.segments_before:,} segments became {done.segments_after:,}; {done.rows_dropped:,} rows went."
     )
     print(f"{size(done.bytes_freed)} freed; {size(done.bytes_in_grace)} more can go within {grace:g} hours.")

@@ -43,6 +43,7 @@ Metric = Annotated[
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
 
 
+@dataclass(frozen=True)
 class Group:
     """A dataclass whose fields are options. A verb takes one as a parameter, under `@grouped`."""
 

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 CONNECT_SECONDS = 5
 FIRST_WORKER_SECONDS = 120  # not for Slurm or Kubernetes, whose queues take as long as they take
 MAX_LOCAL_WORKERS = 1024
+LOST = "the connection to the Dask scheduler was lost"
+PRIVATE_DASHBOARD = "127.0.0.1:0"  # Dask's own default listens on every interface
 
 
 class Cluster:
@@ -26,7 +28,6 @@ class Cluster:
     def __init__(self, options: ClusterOptions, closing: ExitStack, client: "Client | None") -> None:
         self.options = options
         self._closing = closing
-        self._given = client
         self._client = client
         self._local: LocalWorkers | None = None
         if options.workers is not None and options.workers < 1:
@@ -37,24 +38,24 @@ class Cluster:
 
     @property
     def client(self) -> "Client":
-        if self._client is None or (self._given is None and self._client.status != "running"):
+        if self._client is None or (self.options.scheduler and self._client.status != "running"):
             self._client = self._connect()
         return self._client
 
     @property
     def size(self) -> int:
         """How many tasks can run at once."""
-        return self._local_count if self._local else max(1, sum(self.client.nthreads().values()))
+        return self._local_count if self._local else max(1, self._threads())
 
     def keep_alive(self) -> None:
         if self._local:
             self._local.keep_alive()
         if self._client is not None and self._client.status != "running":
-            raise TransientError("the connection to the Dask scheduler was lost")
+            raise TransientError(LOST)
 
     def wait_for_a_worker(self, tick: Callable[[], None]) -> None:
         deadline = time.monotonic() + FIRST_WORKER_SECONDS
-        while not self.client.nthreads():
+        while not self._threads():
             if self.options.kind == "local" and time.monotonic() > deadline:
                 raise TransientError(f"no worker joined the Dask scheduler within {FIRST_WORKER_SECONDS} s")
             self.keep_alive()
@@ -77,11 +78,23 @@ class Cluster:
             )
         return self.options.workers
 
+    def _threads(self) -> int:
+        try:
+            return sum(self.client.nthreads().values())
+        except OSError:
+            raise TransientError(LOST) from None
+
     def _connect(self) -> "Client":
         from distributed import Client
 
+        # Dask logs a traceback for each fault that texpipe recovers from, or reports in its own words.
+        for logger in map(logging.getLogger, ["distributed", "distributed.client", "asyncio"]):
+            self._closing.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
         if self.options.scheduler is not None:
-            return self._closing.enter_context(_join(self.options))
+            joined = _join(self.options.scheduler, self.options)
+            self._closing.callback(joined.close)
+            return joined
         cluster = self._local_scheduler(self._local) if self._local else _launch(self.options)
         self._closing.enter_context(cluster)
         client: Client = self._closing.enter_context(Client(cluster, set_as_default=False))
@@ -99,9 +112,9 @@ class Cluster:
                 processes=False,
                 host="127.0.0.1",
                 protocol="tcp://",
-                dashboard_address="127.0.0.1:0",
+                dashboard_address=PRIVATE_DASHBOARD,
                 scheduler_kwargs={"dashboard": False},
-                silence_logs=logging.CRITICAL,  # texpipe reports lost workers in its own words
+                silence_logs=False,
             )
         workers.attach(cluster.scheduler_address)
         return cluster
@@ -140,21 +153,24 @@ def _security(options: ClusterOptions) -> Any:
     for path in given.values():
         if not os.path.isfile(path):
             raise InputError(f"the TLS file {path} does not exist")
-    return Security(require_encryption=True, **given) if given else None
+    return Security(require_encryption=True, **given) if given else Security()
 
 
-def _join(options: ClusterOptions) -> "Client":
+def _join(address: str, options: ClusterOptions) -> "Client":
     from distributed import Client
+    from distributed.comm import resolve_address
 
+    security = _security(options)
     try:
-        return Client(
-            options.scheduler, timeout=CONNECT_SECONDS, security=_security(options), set_as_default=False
-        )
+        # Checked first: a Client that fails on these hangs for ten seconds when it is collected.
+        if resolve_address(address).startswith("tls") and not security.tls_ca_file:
+            raise ValueError("TLS needs tls_ca, tls_cert and tls_key in the catalog's cluster section")
+        return Client(address, timeout=CONNECT_SECONDS, security=security, set_as_default=False)
     except OSError as error:
         cause = error.__cause__ or error
-        raise TransientError(f"no Dask scheduler answers at {options.scheduler}: {cause}") from None
+        raise TransientError(f"no Dask scheduler answers at {address}: {cause}") from None
     except (ValueError, TypeError, RuntimeError) as error:
-        raise InputError(f"cannot use the scheduler address {options.scheduler!r}: {error}") from None
+        raise InputError(f"cannot use the scheduler address {address!r}: {error}") from None
 
 
 def _launch(options: ClusterOptions) -> Any:
@@ -164,6 +180,7 @@ def _launch(options: ClusterOptions) -> Any:
 
             # One single-threaded process for each job, and TLS, since the scheduler faces the network.
             defaults = {"cores": 1, "memory": options.memory_limit or "2GB", "security": True}
+            defaults["scheduler_options"] = {"dashboard_address": PRIVATE_DASHBOARD}
             return SLURMCluster(n_workers=options.workers or 1, **defaults | dict(options.settings))
         from dask_kubernetes.operator import KubeCluster
 

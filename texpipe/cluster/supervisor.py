@@ -52,8 +52,9 @@ def _work(address: str) -> None:
         os._exit(0)
 
     async def serve() -> None:
-        loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-        async with Worker(address, nthreads=1, memory_limit=0, **loopback) as worker:
+        async with Worker(
+            address, nthreads=1, memory_limit=0, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        ) as worker:
             await worker.finished()
 
     threading.Thread(target=end_with_driver, daemon=True).start()

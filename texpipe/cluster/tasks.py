@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from texpipe.cluster.connect import Cluster
+from texpipe.cluster.connect import LOST, Cluster
 from texpipe.cluster.preflight import mismatch
 from texpipe.errors import TexpipeError, TransientError
 from texpipe.version import __version__
@@ -115,7 +115,7 @@ def _result(cluster: Cluster, future: "Future[R]", tick: Callable[[], None]) -> 
         except KilledWorker:
             return Crash()
         except CancelledError:
-            raise TransientError("the Dask scheduler dropped the work, or went away") from None
+            raise TransientError(LOST) from None
         except TimeoutError:  # its worker died after finishing, so it is being computed again
             if future.status == "error" and isinstance(future.exception(), TimeoutError):
                 raise

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from texpipe.cluster.tasks import Crash
 from texpipe.datasets.files import Files
+from texpipe.errors import TexpipeError
 from texpipe.pipeline import batches, reading
 from texpipe.pipeline.reading import Failure, Large
 from texpipe.pipeline.recipes import Recipe
@@ -46,7 +47,7 @@ def compute(scan: Scan, wanted: Wanted, store: Store, workers: Workers) -> Compu
     missing = np.stack(
         [wanted[r] & ~select(store, r.key(snapshot.options), snapshot.keys).found for r in recipes], 1
     )
-    computed = Computed(missing.any(axis=1), {recipe: {} for recipe in recipes})
+    computed = Computed(np.asarray(missing.any(axis=1)), {recipe: {} for recipe in recipes})
     rows = np.flatnonzero(computed.attempted)
     # Identical content is computed once, at its first region.
     keys = snapshot.keys.take(rows)
@@ -84,6 +85,7 @@ class _Run:
     def _describe(self, rows: Rows) -> list[tuple[int, Large]]:
         snapshot = self.scan.snapshot
         regions = snapshot.regions.select(reading.COLUMNS)
+        keys = {recipe.key(snapshot.options) for recipe in self.recipes}
         large: list[tuple[int, Large]] = []
         for batch, result in self.workers.in_batches(
             batches.describe,
@@ -101,6 +103,8 @@ class _Run:
             if isinstance(result, Crash):
                 self.reasons |= {(int(batch[0]), index): result.reason for index in range(len(self.recipes))}
                 continue
+            if not keys.issuperset(segment.name for segment in result.segments):
+                raise TexpipeError("a worker has another revision of a descriptor; install the same on all")
             if result.segments:
                 self.store.log.commit(result.segments)
             self.reasons |= {(int(batch[i]), index): reason for i, index, reason in result.failures}

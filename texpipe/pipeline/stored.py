@@ -60,11 +60,11 @@ class StoredFeatures:
 
     def to_dask(self) -> "dask.array.Array":
         """A lazy array whose chunks read from the store."""
-        import dask
         import dask.array
+        from dask.delayed import delayed
 
         chunks = [
-            dask.array.from_delayed(dask.delayed(part.read)(), (len(part), self.n_bins), np.float32)
+            dask.array.from_delayed(delayed(part.read)(), (len(part), self.n_bins), np.float32)
             for _, part in self.parts()
         ]
         array: dask.array.Array = dask.array.concatenate(chunks)

@@ -36,7 +36,9 @@ class Snapshot:
         shapes = list(
             zip(*(self.images[side].fill_null(0).to_pylist() for side in ("height", "width")), strict=True)
         )
-        grids = {shape: _grid(*shape, patch, self.options.stride or patch) for shape in set(shapes)}
+        grids = {
+            shape: _grid(shape[0], shape[1], patch, self.options.stride or patch) for shape in set(shapes)
+        }
         counts = [grids[shape].shape[1] for shape in shapes]
         tops, lefts = np.concatenate([grids[shape] for shape in shapes], axis=1)
         return np.repeat(np.arange(len(shapes)), counts), tops, lefts

@@ -62,4 +62,5 @@ class State:
 
     @classmethod
     def from_json(cls, saved: Json) -> "State":
-        return cls(**saved | {"bundles": {fields["folder"]: Bundle(**fields) for fields in saved["bundles"]}})
+        bundles: Json = {"bundles": {fields["folder"]: Bundle(**fields) for fields in saved["bundles"]}}
+        return cls(**saved | bundles)
