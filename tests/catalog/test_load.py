@@ -109,6 +109,7 @@ def test_a_grid_expands_to_every_combination(load):
         ("patch: 32", "patch: 32\n    patch: 16", "line 6: .*already given on line 5"),
         ("patch: 32", "stride: 32", "line 3: .*needs a patch size"),
         ("    patch: 32", "\tpatch: 32", "line 5: .*indent with spaces"),
+        ("store: ", "store:\N{NO-BREAK SPACE}", "line 2: .*no-break spaces"),
         ("data/photos", "data/fotos", "line 4: .*fotos does not exist"),
         ("dataset: photos", "dataset: fotos", "line 10: .*did you mean 'photos'"),
         ("    dataset: photos\n", "", "line 9: experiments.first.dataset: this key is required"),

@@ -1,15 +1,42 @@
 """Flows on a real Prefect server, which `texpipe serve` started."""
 
 import json
+import re
 import shutil
+import signal
 import sys
 
 import httpx
 import psutil
 import pytest
 
-from tests.orchestration.running import PREFECT, TEXPIPE, Process, add_images
+from tests.corpora import texture
+from tests.datasets.samples import outex_suite
+from tests.orchestration.running import PREFECT, TEXPIPE, Api, Process, add_images, environment
 from tests.support import ROOT, wait_until
+
+CATALOG = """
+cluster: {workers: 1}
+datasets:
+  growing: growing
+experiments:
+  accuracy: {dataset: growing, descriptors: lbp, protocols: "kfold:k=2"}
+schedules:
+  often: {flow: refresh, interval: 5s, dataset: growing, descriptors: lbp}
+"""
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    """One `texpipe serve` for all these tests, because Prefect is slow to start."""
+    folder = tmp_path_factory.mktemp("served")
+    (folder / "catalog.yaml").write_text(CATALOG)
+    add_images(folder / "growing", range(4))
+    with Process([TEXPIPE, "serve", "--port", "0"], folder, environment(folder)) as process:
+        url = wait_until(lambda: re.search(r"on (http\S+);", process.log()), 180)[1]
+        yield Api(url, folder, process)
+        process.send_signal(signal.SIGTERM)
+        assert process.finish() == 0, process.log()
 
 
 def test_a_schedule_computes_only_the_images_added_since_its_last_firing(served):
@@ -49,7 +76,8 @@ def test_prefect_yaml_deploys_to_a_process_pool_whose_run_fails_when_accuracy_dr
     shutil.copytree(ROOT / "flows", tmp_path / "flows")
     add_images(tmp_path / "images", range(4))
     (tmp_path / "catalog.yaml").write_text(
-        "cluster: {workers: 1}\nexperiments: {outex: {dataset: images, descriptors: lbp, protocols: 'kfold:k=2'}}"
+        "cluster: {workers: 1}\n"
+        "experiments: {outex: {dataset: images, descriptors: lbp, protocols: 'kfold:k=2'}}"
     )
     # Through the API, because `prefect work-pool create` calls GitHub.
     from prefect.workers.process import ProcessWorker
@@ -127,7 +155,9 @@ def endless(tmp_path):
     add_images(tmp_path / "images", range(4))
     (tmp_path / "catalog.yaml").write_text(
         "cluster: {workers: 1}\n"
-        "experiments: {endless: {dataset: images, descriptors: endless}, quick: {dataset: images, descriptors: lbp}}"
+        "experiments:\n"
+        "  endless: {dataset: images, descriptors: endless}\n"
+        "  quick: {dataset: images, descriptors: lbp}\n"
     )
     return {"PYTHONPATH": str(tmp_path), "STARTED": str(tmp_path / "started")}
 
@@ -176,6 +206,32 @@ def test_only_transient_faults_are_retried(served, tmp_path):
     with Process([sys.executable, "-c", RETRIES], tmp_path, served.environment) as process:
         assert process.finish() == 0, process.log()
     assert process.output().split() == ["attempt", "attempt", "done", "attempt", "failed"]
+
+
+REPRODUCE_THEN_REFRESH = """
+from pathlib import Path
+from flows.refresh import refresh
+from flows.reproduction import reproduction
+
+reproduction("jslqp", "data", only=["figure3"])
+next(Path("texpipe-store/segments").rglob("*.parquet")).write_bytes(b"")
+refresh("other", ["lbp"])
+"""
+
+
+def test_a_reproduction_publishes_its_tables_and_a_refresh_fails_on_a_damaged_store(served, tmp_path):
+    images = [(texture(kind, number), kind) for kind in range(2) for number in range(4)]
+    outex_suite(tmp_path / "data" / "Outex_TC_00010", images, {"000": ([0, 1, 4, 5], [2, 3, 6, 7])})
+    add_images(tmp_path / "other", range(2))
+    (tmp_path / "catalog.yaml").write_text("cluster: {workers: 1}\ndatasets: {other: other}")
+    env = served.environment | {"PYTHONPATH": str(ROOT)}
+    with Process([sys.executable, "-c", REPRODUCE_THEN_REFRESH], tmp_path, env) as process:
+        process.finish()
+    [reproduced] = served.runs("COMPLETED", flows={"name": {"any_": ["texpipe-reproduction"]}})
+    assert "Outex TC10" in served.summary(reproduced)
+    assert list(tmp_path.glob("texpipe-reports/**/report.html"))
+    [refreshed] = served.runs("FAILED", flows={"name": {"any_": ["texpipe-refresh"]}})
+    assert "texpipe verify --repair" in refreshed["state"]["message"]
 
 
 def test_a_wrong_password_is_explained(served):

@@ -48,7 +48,7 @@ class Document:
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}; `texpipe init` writes a catalog") from None
         except yaml.MarkedYAMLError as error:
-            raise _syntax_error(path, error) from None
+            raise _syntax_error(path, data, error) from None
         except yaml.reader.ReaderError as error:
             raise InputError(f"{path}: {error.reason} at byte {error.position}; save it as UTF-8") from None
         except RecursionError:
@@ -58,9 +58,10 @@ class Document:
         """The value as written, or None."""
         value = self._root
         for key in place:
-            if not isinstance(value, list if isinstance(key, int) else dict):
-                return None
-            value = value[key] if isinstance(key, int) else value.get(key)
+            if isinstance(value, list) and isinstance(key, int):
+                value = value[key]
+            else:
+                value = value.get(key) if isinstance(value, dict) else None
         return value
 
     def keys(self, place: Place) -> list[str]:
@@ -168,9 +169,11 @@ class Document:
         return _VARIABLE.sub(fill, value) if isinstance(value, str) else value
 
 
-def _syntax_error(path: Path, error: yaml.MarkedYAMLError) -> InputError:
+def _syntax_error(path: Path, data: bytes, error: yaml.MarkedYAMLError) -> InputError:
     # Not str(error), which quotes the line, and a line may hold a secret.
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     problem = ", ".join(filter(None, [error.context, error.problem]))
     hint = next((f"; {hint}" for sign, hint in _SYNTAX_HINTS.items() if sign in problem), "")
+    if "\N{NO-BREAK SPACE}".encode() in data:
+        hint = "; replace the file's no-break spaces with ordinary ones"
     return InputError(f"{path}, line {line}: not valid YAML: {problem}{hint}")

@@ -87,7 +87,7 @@ class Catalog:
     def cluster(self) -> ClusterOptions:
         entry = self._document.read(("cluster",), ClusterEntry)
         files = {key: self._location(("cluster", key)) for key in ("tls_ca", "tls_cert", "tls_key")}
-        return ClusterOptions(**entry.model_dump() | files)
+        return ClusterOptions(**entry.model_copy(update=files).model_dump())
 
     def beside(self, name: str) -> str:
         """A path relative to the catalog, or a URI."""

@@ -181,6 +181,7 @@ def _launch(options: ClusterOptions) -> Any:
             # One single-threaded process for each job, and TLS, since the scheduler faces the network.
             defaults = {"cores": 1, "memory": options.memory_limit or "2GB", "security": True}
             defaults["scheduler_options"] = {"dashboard_address": PRIVATE_DASHBOARD}
+            defaults["shared_temp_directory"] = os.getcwd()  # the jobs read their certificates from here
             return SLURMCluster(n_workers=options.workers or 1, **defaults | dict(options.settings))
         from dask_kubernetes.operator import KubeCluster
 

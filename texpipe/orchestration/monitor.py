@@ -3,16 +3,18 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from uuid import UUID
 
 import httpx
 from prefect import get_run_logger, task
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
 from prefect.exceptions import Abort
-from prefect.states import Cancelled, State
+from prefect.states import Cancelled
 
 from texpipe.errors import TexpipeError, TransientError
 from texpipe.pipeline.monitor import Monitor
@@ -48,6 +50,7 @@ class FlowMonitor(Monitor):
         context = FlowRunContext.get()
         assert context
         assert context.flow_run
+        assert isinstance(context.client, SyncPrefectClient)
         self._client, self._run = context.client, context.flow_run.id
         self._terminal = terminal
         self._bar: UUID | None = None
@@ -79,7 +82,7 @@ class FlowMonitor(Monitor):
             if self._bar:
                 update_progress_artifact(self._bar, percent, description=text)
             else:
-                self._bar = create_progress_artifact(percent, description=text)
+                self._bar = cast(UUID, create_progress_artifact(percent, description=text))
         self._reported = time.monotonic()
 
     def note(self, message: str) -> None:

@@ -1,7 +1,7 @@
 """The Prefect server to use: the configured one, else one of texpipe's own.
 
-Prefect's built-in temporary server takes any local request, shares one database between runs and gives up on a
-slow start. These listen on loopback, need a password, have a database each and end with their parent.
+Prefect's built-in temporary server takes any local request, shares one database between runs and gives up
+on a slow start. These listen on loopback, need a password, have a database each and end with their parent.
 """
 
 import os
@@ -154,9 +154,9 @@ def _flush() -> None:
 
 def _bypass_proxies() -> None:
     # A proxy from the environment would be sent the password, and could not reach this machine's loopback.
-    known = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")  # noqa: SIM112
+    known = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     if known != "*":
-        os.environ["no_proxy"] = f"{known},127.0.0.1" if known else "127.0.0.1"  # noqa: SIM112
+        os.environ["no_proxy"] = f"{known},127.0.0.1" if known else "127.0.0.1"
 
 
 def _new_password() -> str:

@@ -17,7 +17,7 @@ def main(port: int, blank_database: Path | None) -> None:
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
-        sys.exit(f"port {port}: {os.strerror(error.errno or 0)}")
+        sys.exit(f"port {port}: {os.strerror(error.errno or 0)}; choose another with --port")
     # asyncio sets this only on sockets of its own; without it every reply waits 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     port = listener.getsockname()[1]

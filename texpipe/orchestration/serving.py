@@ -1,6 +1,7 @@
 """A catalog's schedules as Prefect deployments, run by this process."""
 
 from datetime import timedelta
+from typing import Any
 
 from prefect import Flow, schedules, serve
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
@@ -17,7 +18,7 @@ from texpipe.orchestration.server import configured_url
 _NO_OVERLAP = ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW)
 
 
-def deployments(catalog: Catalog, only: "Flow[..., object] | None" = None) -> list[RunnerDeployment]:
+def deployments(catalog: Catalog, only: Flow[..., Any] | None = None) -> list[RunnerDeployment]:
     """One for each schedule, or for each that runs the flow `only`."""
     found = []
     for name, schedule in catalog.schedules.items():
@@ -51,7 +52,7 @@ def run_schedules(served: list[RunnerDeployment]) -> None:
     serve(*served, print_starting_message=False, query_seconds=5, webserver=False)
 
 
-def serve_flow(flow: "Flow[..., object]", catalog: str) -> None:
+def serve_flow(flow: Flow[..., Any], catalog: str) -> None:
     served = deployments(load_catalog(catalog), flow)
     if not configured_url():
         raise InputError("set PREFECT_API_URL, or use `texpipe serve`, which starts a server of its own")

@@ -75,9 +75,8 @@ def draw_curves(curves: Curves, pen_of: dict[str, Pen], stem: Path) -> None:
 def draw_ranking(condition: Condition, stem: Path) -> None:
     rows = condition.ranking[::-1]
     with _chart(stem, condition.title, 4.6, 0.4 + 0.3 * len(rows)) as axes:
-        axes.hlines(
-            range(len(rows)), *([row[key] for row in rows] for key in ("ci_low", "ci_high")), _COLOURS[0]
-        )
+        low, high = ([row[key] for row in rows] for key in ("ci_low", "ci_high"))
+        axes.hlines(range(len(rows)), low, high, _COLOURS[0])
         axes.plot([row["accuracy"] for row in rows], range(len(rows)), "o", color=_COLOURS[0])
         axes.set_yticks(range(len(rows)), [_label(row["descriptor"]) for row in rows])
         axes.set(xlabel="Accuracy (%), with its 95% interval", ylim=(-0.6, len(rows) - 0.4))
