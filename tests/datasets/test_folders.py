@@ -1,4 +1,5 @@
 import os
+import shutil
 import time
 
 import pytest
@@ -220,6 +221,27 @@ def test_masks_are_paired_with_images_and_never_become_images(tmp_path, layout):
     assert column(tmp_path / "photos", "label", masks=str(tmp_path / folder)) == labels
     for name, (_, valid) in read_all(tmp_path / "photos", masks=str(tmp_path / folder)).items():
         assert_same(valid, regions[labels[name]])
+
+
+def test_no_image_becomes_its_own_mask(tmp_path):
+    tree(tmp_path, "set/images/1.png", "set/images/2.png", "set/masks/1.png")
+    (tmp_path / "alias").symlink_to("set")
+    archive = shutil.make_archive(tmp_path / "set", "zip", tmp_path / "set")
+    for location, masks in [
+        ("set/images", "set"),
+        ("set/images", "alias"),
+        ("set", "alias"),
+        (archive, archive),
+    ]:
+        first, second = column(tmp_path / location, "mask", masks=str(tmp_path / masks)).values()
+        assert (bool(first), second) == (True, "")
+
+
+def test_one_image_takes_a_mask_of_any_name(tmp_path):
+    images = tree(tmp_path, "slide.png", "tissue.png")
+    put(tmp_path / "tissue.png", encoded(images["tissue.png"] > 99))
+    _, valid = read_all(tmp_path / "slide.png", masks=str(tmp_path / "tissue.png"))["slide.png"]
+    assert_same(valid, images["tissue.png"] > 99)
 
 
 def test_a_changed_mask_changes_the_stamp(tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ from texpipe.datasets.columns import PublishedSplit, in_standard_order, split_fr
 from texpipe.datasets.layouts import label_by_folders, label_by_pattern
 from texpipe.datasets.listed import read_listed
 from texpipe.datasets.listing import list_location
-from texpipe.datasets.masks import with_masks, without_masks
+from texpipe.datasets.masks import apart, list_masks, with_masks, without_masks
 from texpipe.datasets.options import DatasetOptions
 from texpipe.datasets.outex import outex_problems, read_outex
 from texpipe.datasets.walk import Note
@@ -66,19 +66,22 @@ def _note_lookalike_labels(table: pa.Table, note: Note) -> None:
 
 def _find(location: str, masks: str | None, note: Note) -> tuple[pa.Table, tuple[PublishedSplit, ...]]:
     base = streams.base_of(location)
+    regions = None if masks is None else list_masks(masks, base, note)
+    lists: tuple[PublishedSplit, ...] = ()
     if streams.is_file(location) and location.lower().endswith(names.SHEETS):
         table = read_listed(location)
         if masks and table["mask"].null_count < len(table):
             raise InputError(f"{location} has a mask column; leave out either that or --masks")
-        return with_masks(table, base, masks, note) if masks else table, ()
-    listing = list_location(location, note)
-    if problems := outex_problems(location, listing):
+    elif problems := outex_problems(location, listing := list_location(location, note)):
         table, lists = read_outex(base, listing, problems, note)
-        return with_masks(table, base, masks, note) if masks else table, lists
-    table = with_masks(listing.images, base, masks, note) if masks else without_masks(listing.images, note)
-    if not len(table):
+    elif not len(table := listing.images):
         raise InputError(
             f"{location} holds no images; expected PNG, JPEG, TIFF, BMP, WebP, GIF, PNM, Sun raster, .npy or "
             "Zarr files in a folder, a .zip or .tar archive, or a CSV, TSV or Parquet manifest"
         )
-    return label_by_folders(table, listing.shards), ()
+    else:
+        # Where the masks' folder is the whole dataset, only their names can tell them from the images.
+        if regions is not None and len(others := apart(table, regions)):
+            table = others
+        table = label_by_folders(without_masks(table, None if masks else note), listing.shards)
+    return table if masks is None else with_masks(table, regions, masks), lists

@@ -1,5 +1,6 @@
 """Telling masks from images, and pairing them."""
 
+import os
 import posixpath
 import re
 
@@ -11,15 +12,18 @@ from texpipe.datasets.columns import with_column
 from texpipe.datasets.listing import list_location
 from texpipe.datasets.walk import Note
 from texpipe.errors import InputError
+from texpipe.locations import is_remote
 
 _FOLDER = r"(?:^|/)(?:masks?|ground_truth)/"
 _SUFFIX = r"[_. -]mask$"
 _LOOKS_LIKE_MASK = rf"(?i){_FOLDER}|{_SUFFIX[:-1]}[.][^/]*$"
 
 
-def without_masks(images: pa.Table, note: Note) -> pa.Table:
-    """Leave out `x_mask.png` beside `x.png`, and a `masks` folder that mirrors images. A class that is
-    merely called `masks` mirrors nothing, and stays."""
+def without_masks(images: pa.Table, note: Note | None) -> pa.Table:
+    """Leave out `x_mask.png` beside `x.png`, and a `masks` folder that mirrors images.
+
+    A class that is merely called `masks` mirrors nothing, and stays.
+    """
     suspect = pc.match_substring_regex(images["id"], _LOOKS_LIKE_MASK)
     if not pc.any(suspect).as_py():
         return images
@@ -30,34 +34,45 @@ def without_masks(images: pa.Table, note: Note) -> pa.Table:
     masks = [path for path, folder in suspects.items() if (folder in folders if folder else path in mirrors)]
     if not masks or len(masks) == len(images):
         return images
-    note(f"{len(masks)} files, such as {masks[0]}, are masks and were left out; apply them with --masks")
+    if note:
+        note(f"{len(masks)} masks, such as {masks[0]}, were left out; apply them with --masks")
     return images.filter(pc.invert(pc.is_in(images["id"], pa.array(masks))))
 
 
-def with_masks(images: pa.Table, base: str, folder: str, note: Note) -> pa.Table:
-    """Give each image the mask that has its relative path under `folder`, whatever the extension."""
-    masks = list_location(folder, note).images
-    home = streams.base_of(folder)
-    inside = home.removeprefix(f"{base}/") if home.startswith(f"{base}/") else None
-    if folder == base:
-        images = without_masks(images, lambda _: None)
-        masks = masks.filter(pc.invert(pc.is_in(masks["id"], images["id"])))
-    elif inside and home == folder:
-        images = images.filter(pc.invert(pc.starts_with(images["id"], f"{inside}/")))
-    prefix = "" if home == base else f"{inside or home}/"
+def list_masks(location: str, base: str, note: Note) -> pa.Table:
+    """The images at `location`, with paths that start from the dataset's `base` as the images' own do."""
+    masks, home = list_location(location, note).images, streams.base_of(location)
+    if not (is_remote(home) or is_remote(base) or f"{home}/".startswith(f"{base}/")):
+        home, base = os.path.realpath(home), os.path.realpath(base)
+    located = map(streams.unpack, masks["path"].to_pylist())
+    paths = [streams.locator(f"{home}/{path}".removeprefix(f"{base}/"), member) for path, member in located]
+    return with_column(masks, "path", paths)
+
+
+def apart(table: pa.Table, others: pa.Table) -> pa.Table:
+    """The rows whose file is not among `others`."""
+    return table.filter(pc.invert(pc.is_in(table["path"], others["path"])))
+
+
+def with_masks(images: pa.Table, masks: pa.Table, location: str) -> pa.Table:
+    """Give each image the mask that has its relative path, whatever the extension."""
+    masks = apart(masks, images)  # no image is its own mask
     ids = masks["id"].to_pylist()
+    if len(images) == len(masks) == 1 and streams.is_file(location):
+        ids = images["id"].to_pylist()
     # The same path is the best match, then the same but for its extension, then a looser likeness.
     ways = [(way, {way(path): row for row, path in enumerate(ids)}) for way in (str, names.stem, _key)]
     paths, stamps = masks["path"].to_pylist(), masks["stamp"].to_pylist()
-    found, both, missing = [], [], 0
+    found, both = [], []
     for path, stamp in zip(images["id"].to_pylist(), images["stamp"].to_pylist(), strict=True):
         row = next((rows[way(path)] for way, rows in ways if way(path) in rows), None)
-        missing += row is None
         # An image without a mask fails, naming the cause, since describing all of it would be wrong.
-        found.append(streams.ABSENT if row is None else streams.moved(paths[row], prefix))
+        found.append(streams.ABSENT if row is None else paths[row])
         both.append(None if row is None else joint_stamp(stamp, stamps[row]))
-    if len(images) and missing == len(images):
-        raise InputError(f"{folder} holds no mask for any image; expected, for one, {images['id'][0]} in it")
+    if set(found) == {streams.ABSENT}:
+        raise InputError(
+            f"{location} holds no mask for any image; expected, for one, {images['id'][0]} in it"
+        )
     return with_column(with_column(images, "mask", found), "stamp", both)
 
 

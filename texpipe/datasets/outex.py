@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from texpipe.datasets import names, streams
 from texpipe.datasets.columns import PublishedSplit, refuse, with_column
@@ -24,6 +25,12 @@ def outex_problems(location: str, listing: Listing) -> Problems:
     suites: dict[str, Problems] = {}
     for match in filter(None, map(_LIST.fullmatch, sorted(listing.lists))):
         suites.setdefault(match[1] or "", {}).setdefault(match[2], {})[match[3].lower()] = match[0]
+    ids = listing.images["id"]
+    suites = {
+        folder: problems
+        for folder, problems in suites.items()
+        if pc.any(pc.starts_with(ids, f"{folder}images/", ignore_case=True)).as_py()
+    }
     if len(suites) > 1:
         raise InputError(f"{location} holds several Outex suites; give one of them: {', '.join(suites)}")
     return next(iter(suites.values()), {})

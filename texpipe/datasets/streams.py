@@ -43,12 +43,6 @@ def unpack(text: str) -> tuple[str, Member | None]:
     return path, Member(*member) if member else None
 
 
-def moved(text: str, prefix: str) -> str:
-    """A locator with `prefix` before its path."""
-    path, member = unpack(text)
-    return locator(prefix + path, member)
-
-
 def locate(base: str, text: str) -> tuple[str, Member | None]:
     """The absolute location of the file or archive that a locator names."""
     if text == ABSENT:
