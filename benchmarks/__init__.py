@@ -1,0 +1,1 @@
+"""texpipe beside its peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,76 @@
+"""Large generated datasets, kept in the scratch folder between runs."""
+
+import multiprocessing
+import shutil
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+import tifffile
+
+from benchmarks.processes import SCRATCH
+from benchmarks.timing import texture
+from texpipe.pixels import Pixels
+
+MOSAIC = 4096
+CLASSES = 20
+
+
+def crops(
+    count: int, size: int, suffix: str = "png", *, held_out: bool = False, compression: str | None = None
+) -> Path:
+    """Different crops of a mosaic, in a folder for each band of it. TIFF crops have 16 bits."""
+
+    def write(folder: Path) -> None:
+        top, bottom = (3584, MOSAIC) if held_out else (0, 3584)
+        width = MOSAIC - size
+        places = top * width + np.random.default_rng(count).choice(
+            (bottom - top - size) * width, count, replace=False
+        )
+        for label in range(CLASSES):
+            (folder / f"band{label:02}").mkdir()
+        _mosaic(suffix)
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            pool.map(partial(_write_crop, folder, size, suffix, compression), places.tolist(), 1000)
+
+    return _kept(f"{count}-{size}-{suffix}-{compression}-{held_out}", write)
+
+
+def slide(side: int, compression: str | None) -> Path:
+    """A folder with one tiled 16-bit TIFF."""
+
+    def write(folder: Path) -> None:
+        corners = np.random.default_rng(0).integers(0, MOSAIC - 512, ((side // 512 + 1) ** 2, 2))
+        tiles = (_mosaic("tif")[top : top + 512, left : left + 512] for top, left in corners)
+        layout = {"shape": (side, side), "dtype": np.uint16, "tile": (512, 512)}
+        tifffile.imwrite(folder / "slide.tif", tiles, **layout, compression=compression, bigtiff=True)
+
+    return _kept(f"slide-{side}-{compression}", write)
+
+
+def _kept(name: str, write: Callable[[Path], None]) -> Path:
+    folder, partial = SCRATCH / name, SCRATCH / "partial"
+    if not folder.exists():
+        shutil.rmtree(partial, ignore_errors=True)
+        partial.mkdir(parents=True)
+        write(partial)
+        partial.rename(folder)
+    return folder
+
+
+@cache
+def _mosaic(suffix: str) -> Pixels:
+    mosaic = texture(MOSAIC, MOSAIC)
+    return mosaic if suffix == "png" else mosaic.astype(np.uint16) << 4 | mosaic.T & 15
+
+
+def _write_crop(folder: Path, size: int, suffix: str, compression: str | None, place: int) -> None:
+    top, left = divmod(place, MOSAIC - size)
+    crop = np.ascontiguousarray(_mosaic(suffix)[top : top + size, left : left + size])
+    path = folder / f"band{left * CLASSES // MOSAIC:02}" / f"{place}.{suffix}"
+    if suffix == "png":
+        path.write_bytes(imagecodecs.png_encode(crop))
+    else:
+        tifffile.imwrite(path, crop, compression=compression)

@@ -1,0 +1,73 @@
+"""Whole processes: their time on the clock, and their peak memory."""
+
+import json
+import os
+import re
+import select
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+
+PEERS = Path(__file__).parent / "peers"
+SCRATCH = Path(os.environ.get("TEXPIPE_SCRATCH") or Path(tempfile.gettempdir(), "texpipe-benchmarks"))
+
+
+class Finished(NamedTuple):
+    seconds: float
+    driver_bytes: int
+    worker_bytes: int  # of the largest other process
+    printed: str
+
+    @property
+    def json(self) -> Any:
+        return json.loads(self.printed)
+
+
+def python(*arguments: object, cwd: Path) -> Finished:
+    peaks: dict[int, int] = {}
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as log:
+        start = time.perf_counter()
+        process = subprocess.Popen([sys.executable, *map(str, arguments)], cwd=cwd, stdout=out, stderr=log)
+        ended = os.pidfd_open(process.pid)
+        while not select.select([ended], [], [], 0.25)[0]:
+            with suppress(psutil.Error, OSError, TypeError):
+                for pid in process.pid, *(each.pid for each in psutil.Process(process.pid).children(True)):
+                    peaks[pid] = 1024 * int(
+                        re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
+                    )
+        seconds = time.perf_counter() - start
+        os.close(ended)
+        out.seek(0)
+        log.seek(0)
+        if process.wait():
+            raise RuntimeError(f"{arguments} failed:\n{log.read()}")
+        return Finished(seconds, peaks.pop(process.pid, 0), max(peaks.values(), default=0), out.read())
+
+
+def texpipe(*arguments: object, cwd: Path) -> Finished:
+    return python("-m", "texpipe", *arguments, cwd=cwd)
+
+
+def workplace() -> tempfile.TemporaryDirectory[str]:
+    SCRATCH.mkdir(parents=True, exist_ok=True)
+    return tempfile.TemporaryDirectory(dir=SCRATCH)
+
+
+def fresh(*arguments: object) -> Finished:
+    """A Python process in an empty folder, so with an empty store."""
+    with workplace() as folder:
+        return python(*arguments, cwd=Path(folder))
+
+
+class Cost(NamedTuple):
+    """A piece of work that has no peer."""
+
+    work: str
+    run: Finished
+    remark: str = ""

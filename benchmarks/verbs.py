@@ -1,0 +1,53 @@
+"""Whole processes on two cores, from an empty store, through the CLI, Python and the flow."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.generated import crops
+from benchmarks.processes import PEERS, fresh, workplace
+from benchmarks.timing import Row, corpus
+
+TEXPIPE = "-m", "texpipe"
+SCRIPT = "Pillow + scikit-image + joblib + scikit-learn script"
+
+
+def measure() -> Iterator[Row]:
+    yield Row("`texpipe --help`", "a budget of 0.3 s", _best(*TEXPIPE, "--help"), 0.3, 1)
+    if outex := corpus("Outex_TC_00012"):
+        yield from _outex(outex)
+    folder = crops(100_000, 200)
+    for spec in "lbp", "robust":
+        fresh(*TEXPIPE, "extract", crops(100, 200), "-d", spec)  # compiles
+        yield Row(
+            f"`texpipe extract -d {spec}`, 100,000 PNG files of 200x200",
+            "a bare two-process loop of the same decoder and kernel",
+            _best(*TEXPIPE, "extract", folder, "-d", spec, "--workers", 2, runs=2),
+            _best(PEERS / "bare_loop.py", folder, spec, runs=2),
+            0.85,
+        )
+
+
+def _outex(suite: Path) -> Iterator[Row]:
+    script = fresh(PEERS / "outex.py", suite).seconds
+    command = *TEXPIPE, "evaluate", suite, "-d", "lbp", "--workers", 2
+    yield Row("`texpipe evaluate -d lbp`, Outex TC12", SCRIPT, _best(*command), script, 12)
+    call = f"import texpipe; texpipe.evaluate({str(suite)!r}, 'lbp', workers=2)"
+    yield Row("`texpipe.evaluate`, the same", SCRIPT, _best("-c", call), script)
+    with workplace() as folder:
+        catalog = Path(folder, "catalog.yaml")
+        times = []
+        for run in range(3):
+            experiment = f"{{dataset: '{suite}', descriptors: [lbp], store: store-{run}}}"
+            catalog.write_text(f"experiments: {{outex: {experiment}}}")
+            times.append(fresh(*TEXPIPE, "run", "outex", "--catalog", catalog, "--workers", 2).seconds)
+    yield Row(
+        "`texpipe run`, the same with its report",
+        "an empty Prefect flow + `texpipe evaluate --report`",
+        min(times),
+        _best(PEERS / "empty_flow.py") + _best(*command, "--report", "report"),
+        1,
+    )
+
+
+def _best(*arguments: object, runs: int = 3) -> float:
+    return min(fresh(*arguments).seconds for _ in range(runs))
