@@ -16,7 +16,7 @@ from texpipe.descriptors.tile import NOTHING_VALID, Tile
 from texpipe.errors import ImageError, InputError
 from texpipe.kernels.banks import Strip, dense_responses, strips
 from texpipe.kernels.gaussian import Map
-from texpipe.kernels.textons import MAX_TEXTONS, Dictionary, contrast_normalised
+from texpipe.kernels.textons import MAX_TEXTONS, Dictionary, Labels, contrast_normalised
 
 _CLASS_SAMPLES = 20_000  # pixels that one class's k-means sees
 _MAX_PER_CLASS = 1000
@@ -53,7 +53,8 @@ class Textons(Fitted):
         )
 
     def codes(self, tile: Tile) -> Iterator[Codes]:
-        dictionary, labels = self._dictionary, np.zeros(tile.pixels.shape, np.uint16)
+        dictionary = self._dictionary
+        labels: Labels = np.zeros(tile.pixels.shape, np.uint16)
         inside = labels[self.halo :, self.halo : labels.shape[1] - self.halo]
         for rows, vectors in self._vectors(tile):
             inside[rows] = dictionary.nearest(vectors).reshape(-1, inside.shape[1])
@@ -162,4 +163,4 @@ class RandomProjections(PatchTextons):
         """About a third as many rows as pixels, scaled to keep a patch's length on average."""
         shape = 2 * round(self.size**2 / 6), self.size**2
         # NumPy promises that this generator's stream never changes, and stored models depend on that.
-        return (np.random.RandomState(0).standard_normal(shape) / np.sqrt(shape[0])).astype(np.float32)
+        return np.asarray(np.random.RandomState(0).standard_normal(shape) / np.sqrt(shape[0]), np.float32)

@@ -112,7 +112,7 @@ def steer(harmonics: Map, orders: NDArray[np.int64]) -> None:
 
 
 @fused
-def _multiply(real: Map, imaginary: Map, cosine: Map, sine: Map, sign: float) -> None:
+def _multiply(real: Map, imaginary: Map, cosine: Map, sine: Map, sign: np.float32) -> None:
     for x in range(len(real)):
         a, b, c, s = real[x], imaginary[x], cosine[x], sign * sine[x]
         real[x], imaginary[x] = a * c - b * s, a * s + b * c
