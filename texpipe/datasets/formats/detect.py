@@ -3,14 +3,14 @@
 from functools import partial
 from typing import BinaryIO
 
-from texpipe.datasets.formats import arrays, photos
+from texpipe.datasets.formats import arrays, photos, png
 from texpipe.datasets.formats.raster import Raster
 from texpipe.datasets.streams import as_stream
 from texpipe.errors import ImageError
 
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _WHOLE = (
-    (b"\x89PNG\r\n\x1a\n", photos.open_png),
+    (b"\x89PNG\r\n\x1a\n", png.open_png),
     (b"\xff\xd8\xff", photos.open_jpeg),
     (b"\x59\xa6\x6a\x95", photos.open_sun),
     (b"BM", photos.open_bmp),

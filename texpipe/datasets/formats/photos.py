@@ -1,4 +1,4 @@
-"""Formats that are decoded whole: PNG, JPEG, BMP, Sun raster, PNM, WebP and GIF.
+"""Formats that are decoded whole: JPEG, BMP, Sun raster, PNM, WebP and GIF.
 
 The common forms go straight to the fastest decoder that still notices damage. Pillow takes the rest.
 """
@@ -16,29 +16,9 @@ from texpipe.errors import ImageError
 from texpipe.pixels import Box, Pixels
 
 _ORIENTATION = 0x0112
-_MOST_PIXELS_PER_BYTE = 8 * 1032  # deflate's best ratio at one bit a pixel; JPEG and BMP stay below it
+_MOST_PIXELS_PER_BYTE = 8 * 1032  # deflate's best ratio at one bit a pixel; JPEG stays below it
 _JPEG_DAMAGE = re.compile("premature end|bad huffman|bad arithmetic|instead of RST", re.IGNORECASE)
 _PNM_FIELD = re.compile(rb"(?:\s|#[^\r\n]*+)*+(\d+)")
-
-
-def open_png(data: bytes, page: int | None) -> Raster:
-    from imagecodecs import png_decode
-
-    width, height, depth = struct.unpack_from(">IIB", data, 16)
-    _check_plausible(data, height, width)
-    position, kind, orientation = 8, b"", 1
-    while kind != b"IEND":
-        if position + 8 > len(data):
-            raise too_short(height, width)
-        length, kind = struct.unpack_from(">I4s", data, position)
-        if kind == b"acTL" and depth <= 8:
-            return open_with_pillow("Png", data, page)
-        if kind == b"eXIf":
-            orientation = _orientation(data[position + 8 : position + 8 + length])
-        position += length + 12
-    chosen_page(page, 1)
-    shape = height, width
-    return Raster(shape, decoded_whole(shape, lambda: png_decode(data)), orientation=orientation)
 
 
 def open_jpeg(data: bytes, page: int | None) -> Raster:
@@ -60,7 +40,7 @@ def open_jpeg(data: bytes, page: int | None) -> Raster:
         height, width, space, _ = decode_jpeg_header(data)
     except (ValueError, KeyError):
         return lenient()
-    _check_plausible(data, height, width)
+    check_plausible(data, height, width)
     if space in ("CMYK", "YCCK"):
         return lenient()
     chosen_page(page, 1)
@@ -113,7 +93,7 @@ def open_with_pillow(plugin: str, data: bytes, page: int | None) -> Raster:
         image.seek(frame)
     shape = image.height, image.width
     if plugin not in ("WebP", "Gif"):
-        _check_plausible(data, *shape)
+        check_plausible(data, *shape)
 
     def decode() -> Pixels:
         if image.mode == "CMYK":
@@ -122,7 +102,7 @@ def open_with_pillow(plugin: str, data: bytes, page: int | None) -> Raster:
             return np.asarray(image)
         return np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
 
-    return Raster(shape, decoded_whole(shape, decode), orientation=_orientation(image.info.get("exif")))
+    return Raster(shape, decoded_whole(shape, decode), orientation=exif_orientation(image.info.get("exif")))
 
 
 def _uncompressed(data: bytes, offset: int, shape: tuple[int, ...], dtype: str, page: int | None) -> Raster:
@@ -134,7 +114,7 @@ def _uncompressed(data: bytes, offset: int, shape: tuple[int, ...], dtype: str, 
     return Raster((shape[0], shape[1]), lambda box: pixels[box.slices])
 
 
-def _check_plausible(data: bytes, height: int, width: int) -> None:
+def check_plausible(data: bytes, height: int, width: int) -> None:
     if height * width > _MOST_PIXELS_PER_BYTE * len(data):
         raise too_short(height, width)
 
@@ -147,12 +127,12 @@ def _jpeg_orientation(data: bytes) -> int:
             continue
         end = position + 2 + int.from_bytes(data[position + 2 : position + 4])
         if data[position + 1] == 0xE1 and data.startswith(b"Exif\0\0", position + 4):
-            return _orientation(data[position + 4 : end])
+            return exif_orientation(data[position + 4 : end])
         position = end
     return 1
 
 
-def _orientation(block: bytes | None) -> int:
+def exif_orientation(block: bytes | None) -> int:
     """Like image viewers, take a picture with unreadable EXIF data to be upright."""
     if not block:
         return 1
