@@ -30,7 +30,6 @@ def prepare_demo() -> Experiment:
         name=DEMO,
         dataset=DatasetOptions(location=str(folder / "images"), name=DATASET_NAME),
         descriptors=("lbp", "ambp", "jslqp", "robust"),
-        protocols=("random:train=3,repeats=10",),  # few, or every descriptor would be nearly perfect
         noise=("salt-pepper:0.02,0.1,0.3", "gaussian:5,10,20"),
         store=str(folder / "store"),
     )

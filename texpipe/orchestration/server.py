@@ -74,7 +74,9 @@ def lasting_server(home: Path, port: int) -> Iterator[Ready]:
         yield check_configured
         return
     try:
-        home.mkdir(mode=0o700, exist_ok=True)
+        with suppress(FileExistsError):
+            home.mkdir(mode=0o700)
+            (home / ".gitignore").write_text("*\n")  # it usually lies in a project, and holds the password
         with suppress(FileExistsError), open(home / PASSWORD_FILE, "x", opener=_private) as file:
             file.write(_new_password())
         password = (home / PASSWORD_FILE).read_text().strip()

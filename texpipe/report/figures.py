@@ -32,6 +32,7 @@ _STYLE: dict[str, Any] = {
     "pdf.fonttype": 42,
     "svg.fonttype": "none",  # the viewer draws the text, so names in any script are legible
     "svg.hashsalt": "texpipe",
+    "text.hinting": "no_hinting",  # or text is measured narrower than it is drawn
     "text.parse_math": False,
 }
 
@@ -88,10 +89,11 @@ def _chart(stem: Path, title: str, width: float, height: float) -> Iterator[Axes
     """Axes that are saved as SVG and PDF, with whatever room their labels need."""
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure = Figure((width, height))
+        figure = Figure((width, height), dpi=72)
         axes = figure.add_subplot(title=_label(title))
         yield axes
-        box = figure.get_tightbbox().padded(0.08)
+        # A viewer's font can run wider than the one measured here.
+        box = figure.get_tightbbox().padded(0.08).expanded(1.06, 1)
         figure.savefig(f"{stem}.svg", bbox_inches=box, metadata={"Date": None, "Creator": None})
         figure.savefig(f"{stem}.pdf", bbox_inches=box, metadata={"CreationDate": None})
 
