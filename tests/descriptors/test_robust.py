@@ -111,6 +111,11 @@ def test_colour_adds_its_blocks_to_the_grey_features():
     assert COLOUR.n_bins <= 2000
 
 
+def test_colour_does_not_depend_on_the_gain_however_large():
+    image = painted().astype(float)
+    np.testing.assert_allclose(COLOUR.describe(image * 2.0**130), COLOUR.describe(image), atol=1e-4)
+
+
 def test_a_grey_image_is_a_neutral_colour():
     image = saturated()
     grey, colour = np.split(COLOUR.describe(image), [ROBUST.n_bins])

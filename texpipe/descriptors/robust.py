@@ -1,5 +1,6 @@
 """The default descriptor: impulses repaired, then joint classes of the Gaussian jet, and contrast."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -98,7 +99,9 @@ def _grey_codes(tile: Tile, area: Area) -> Iterator[Codes]:
 
 def _colour_codes(channels: list[Pixels], area: Area) -> Iterator[Codes]:
     """Opponent chromaticity, and whether each of its two axes rises with brightness."""
-    red, green, blue = (smooth(pad(channel, RADII[1], "edge"), SIGMAS[1], RADII[1]) for channel in channels)
+    # A power of two changes no ratio, and keeps the sums of any image within float32's range.
+    gain = 2.0 ** -max(0, math.frexp(max(float(abs(channel).max()) for channel in channels))[1])
+    red, green, blue = (smooth(pad(c, RADII[1], "edge", gain=gain), SIGMAS[1], RADII[1]) for c in channels)
     brightness = np.maximum(abs(red) + abs(green) + abs(blue), np.finfo(np.float32).tiny)
     opponents = (red - green) / brightness, (red + green - 2 * blue) / brightness / 3**0.5
     yield Codes(joint(*((quantise(axis, _CHROMA_CUTS), len(_CHROMA_CUTS) + 1) for axis in opponents)), area)
