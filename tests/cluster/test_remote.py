@@ -76,13 +76,16 @@ def test_a_worker_that_cannot_take_part_is_named_before_any_work(dask, minio, ph
     for environment, message in (
         ({"PYTHONPATH": str(old.parent)}, "has texpipe 0.0.1"),
         ({"AWS_SECRET_ACCESS_KEY": "wrong"}, "access denied"),
+        ({"PYTHONPATH": ""}, "No module named 'texpipe_test_plugin'"),
     ):
         address, store = f"tcp://127.0.0.1:{(port := free_port())}", minio.new_uri()
         dask("scheduler", "--port", port)
         dask("worker", address, "--worker-port", worker := free_port(), **environment)
         joined(address, 1)
         error = (
-            Command("extract", photos, "-d", "lbp", "--store", store, "--scheduler", address, cwd=tmp_path)
+            Command(
+                "extract", photos, "-d", "troubled", "--store", store, "--scheduler", address, cwd=tmp_path
+            )
             .finish(1)
             .err
         )

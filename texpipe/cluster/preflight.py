@@ -22,12 +22,10 @@ def check_workers(client: "Client", *checks: Callable[[], object]) -> None:
 
     for address, found in client.run(version, on_error="ignore").items():
         if found != f"texpipe {__version__}":
-            raise TexpipeError(mismatch(address, found, __version__))
+            raise TexpipeError(
+                f"worker {address} has {found}, and the driver {__version__}; install the same on both"
+            )
     for check in checks:
         for address, outcome in client.run(check, on_error="return").items():
             if isinstance(outcome, TexpipeError):
                 raise TexpipeError(f"worker {address} cannot take part: {outcome}")
-
-
-def mismatch(address: str, found: str, wanted: str) -> str:
-    return f"worker {address} has {found}, but the driver has texpipe {wanted}; install the same on both"

@@ -8,7 +8,6 @@ from concurrent.futures import CancelledError
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from texpipe.cluster.connect import LOST, Cluster
-from texpipe.cluster.preflight import mismatch
 from texpipe.errors import TexpipeError, TransientError
 from texpipe.version import __version__
 
@@ -30,8 +29,38 @@ class Crash(NamedTuple):
 
 
 def submit(cluster: Cluster, function: Callable[..., Any], *arguments: Any) -> "Future[Any]":
+    """Run `function(*arguments)` on a worker. Futures among the arguments must come first."""
+    import cloudpickle
+    from distributed import Future
+
+    # Dask sends a task that a worker cannot unpickle again and again, for ever. So this function is nested,
+    # to be sent by value, and it unpickles the real one itself.
+    def on_worker(version: str, sealed: bytes, *results: Any) -> Any:
+        import pickle
+
+        from distributed import get_worker
+
+        worker = get_worker()
+        try:
+            import texpipe.version as own
+
+            if own.__version__ != version:  # it joined after the checks
+                raise ImportError(f"it has texpipe {own.__version__}, and the driver {version}")
+            from texpipe.kernels.jit import on_compile
+
+            function, arguments = pickle.loads(sealed)
+        except (ImportError, AttributeError) as error:
+            raise ImportError(f"worker {worker.address} cannot take part: {error}") from None
+        stop = on_compile(lambda name: worker.log_event(COMPILING, name))
+        try:
+            return function(*results, *arguments)
+        finally:
+            stop()
+
+    futures = [argument for argument in arguments if isinstance(argument, Future)]
+    sealed = cloudpickle.dumps((function, arguments[len(futures) :]))
     key = f"{function.__name__}-{uuid.uuid4().hex}"
-    return cluster.client.submit(_on_worker, __version__, function, *arguments, key=key)
+    return cluster.client.submit(on_worker, __version__, sealed, *futures, key=key)
 
 
 def run_jobs(
@@ -114,6 +143,8 @@ def _result(cluster: Cluster, future: "Future[R]", tick: Callable[[], None]) -> 
             return future.result(timeout=1)
         except KilledWorker:
             return Crash()
+        except ImportError as error:
+            raise TexpipeError(f"{error}; install the same packages on the driver and every worker") from None
         except CancelledError:
             raise TransientError(LOST) from None
         except TimeoutError:  # its worker died after finishing, so it is being computed again
@@ -121,18 +152,3 @@ def _result(cluster: Cluster, future: "Future[R]", tick: Callable[[], None]) -> 
                 raise
             tick()
             cluster.keep_alive()
-
-
-def _on_worker(version: str, function: Callable[..., R], *arguments: Any) -> R:
-    from distributed import get_worker
-
-    from texpipe.kernels.jit import on_compile
-
-    worker = get_worker()
-    if version != __version__:  # a worker that joined after the checks
-        raise TexpipeError(mismatch(worker.address, f"texpipe {__version__}", version))
-    stop = on_compile(lambda name: worker.log_event(COMPILING, name))
-    try:
-        return function(*arguments)
-    finally:
-        stop()
