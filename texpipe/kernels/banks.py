@@ -140,7 +140,9 @@ def _dense(flat: Map, n: int, offsets: NDArray[np.int64], weights: Map, out: Map
 
 
 @fused_callee
-def _add_pair(source: Map, at: int, step: int | np.int64, pair: Map, length: int, even: Vector, odd: Vector) -> Vector:
+def _add_pair(
+    source: Map, at: int, step: int | np.int64, pair: Map, length: int, even: Vector, odd: Vector
+) -> Vector:
     """Opposite pixels share a multiplication, which also makes the odd filter exactly zero on flat ground."""
     even += load(source, at) * pair[0, 0]
     for i in range(1, length):
