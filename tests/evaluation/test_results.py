@@ -83,7 +83,8 @@ def test_repeating_the_noise_does_not_pretend_to_more_images():
     assert often["ci_low"] == pytest.approx(once["ci_low"])
 
 
-def test_intervals_of_overlapping_splits_cover_the_true_accuracy():
+@pytest.mark.parametrize("per_class", [3, 15])
+def test_intervals_of_overlapping_splits_cover_the_true_accuracy(per_class):
     rng = np.random.default_rng(0)
 
     def draw(n):
@@ -91,14 +92,14 @@ def test_intervals_of_overlapping_splits_cover_the_true_accuracy():
         return rng.normal(size=(n, 2)) + labels[:, None], labels
 
     def fresh_accuracy():
-        (train, known), (test, truth) = draw(30), draw(200)
+        (train, known), (test, truth) = draw(2 * per_class), draw(200)
         return 100 * np.mean(known[nearest(test, train, metric="l2")[0][:, 0]] == truth)
 
     truth, covered = np.mean([fresh_accuracy() for _ in range(200)]), 0
     for _ in range(60):
         points, labels = draw(60)
         trials = []
-        for split in protocol("random:repeats=20").splits(samples(labels)):
+        for split in protocol(f"random:train={per_class},repeats=20").splits(samples(labels)):
             indices, distances = nearest(points[split.test], points[split.train], metric="l2")
             trials.append(Trial(split, 0, split.train[indices], distances))
         (row,) = results(samples(labels), outcome(*trials)).summary.to_pylist()

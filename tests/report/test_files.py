@@ -10,12 +10,13 @@ from markdown_it import MarkdownIt
 
 from tests.report import made_up
 from texpipe.errors import TexpipeError
-from texpipe.report import write_report
 from texpipe.report.curves import parameter_curves
 from texpipe.report.folder import fill_folder
 from texpipe.report.mistakes import MAX_CLASSES, confusion_matrix, misclassified
 from texpipe.report.pictures import png_uri, thumbnail
-from texpipe.report.tables import Table, as_latex, as_markdown, visible, write_csv
+from texpipe.report.tables import Table, as_latex, as_markdown, write_csv
+from texpipe.report.write import write_report
+from texpipe.text import visible
 
 
 def test_tables_and_figures_lie_beside_the_page(tmp_path):

@@ -6,7 +6,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.report import made_up
 from tests.support import program
-from texpipe.report import write_report
+from texpipe.report.write import write_report
 
 HOSTILE = ["<img src=x onerror=alert(1)>", "</text></svg><script>1</script>", "=砂 & $\\frac{x$ \"'"]
 NOISE = [("salt-pepper", 0.3), ("salt-pepper", 0.1)]

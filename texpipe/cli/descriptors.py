@@ -3,7 +3,8 @@ from typing import Annotated
 from typer import Argument
 
 from texpipe.cli.options import AsJson
-from texpipe.cli.output import plain, print_json, print_table
+from texpipe.cli.output import print_json, print_table
+from texpipe.text import visible
 
 
 def descriptors(
@@ -26,7 +27,7 @@ def descriptors(
         print_json({"descriptors": rows})
     elif spec:
         for key, value in rows[0].items():
-            print(plain(f"{key}: {value}"))
+            print(visible(f"{key}: {value}"))
     else:
         notes = (", ".join(kind for kind in ("fitted", "reconstruction") if row[kind]) for row in rows)
         table = [

@@ -4,8 +4,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from texpipe.cli.options import AsJson, OneDescriptor, Project, StoredDataset, grouped
-from texpipe.cli.output import plain, print_json, tell
+from texpipe.cli.output import print_json, tell
 from texpipe.cli.progress import TerminalMonitor
+from texpipe.text import visible
 
 
 @grouped
@@ -38,4 +39,4 @@ def export(
             | counts
         )
     else:
-        print(plain(f"{out}: {len(features):,} rows of {features.n_bins:,} features"))
+        print(visible(f"{out}: {len(features):,} rows of {features.n_bins:,} features"))

@@ -1,6 +1,7 @@
 from texpipe.cli.options import AsJson, Dataset, Descriptors, Project, Reading, Where, grouped
-from texpipe.cli.output import exit_if_failed, plain, print_json
+from texpipe.cli.output import exit_if_failed, print_json
 from texpipe.cli.progress import TerminalMonitor
+from texpipe.text import visible
 
 
 @grouped
@@ -23,5 +24,5 @@ def extract(
     else:
         patches = f" ({done.regions:,} patches)" if options.patch else ""
         counts = f"{done.computed:,} images computed, {done.reused:,} reused, {done.failed:,} failed"
-        print(plain(f"{done.dataset}: {counts}{patches}; store: {done.store}"))
+        print(visible(f"{done.dataset}: {counts}{patches}; store: {done.store}"))
     exit_if_failed(done.failures)

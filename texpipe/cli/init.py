@@ -4,8 +4,9 @@ from typing import Annotated
 from typer import Argument
 
 from texpipe.cli.options import CATALOG, AsJson
-from texpipe.cli.output import plain, print_json
+from texpipe.cli.output import print_json
 from texpipe.errors import InputError
+from texpipe.text import visible
 
 
 def init(
@@ -25,4 +26,4 @@ def init(
     if as_json:
         print_json({"catalog": str(path.absolute())})
     else:
-        print(f"Wrote {plain(path)}. Point its dataset at your images, then: texpipe run compare")
+        print(f"Wrote {visible(path)}. Point its dataset at your images, then: texpipe run compare")

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from texpipe.text import visible
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
@@ -17,13 +19,8 @@ SOME_IMAGES_FAILED = 3
 SHOWN_FAILURES = 10
 
 
-def plain(text: object) -> str:
-    """File names can hold control characters, which a terminal would obey."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
-
-
 def tell(message: str) -> None:
-    print("\n".join(map(plain, message.split("\n"))), file=sys.stderr, flush=True)
+    print("\n".join(map(visible, message.split("\n"))), file=sys.stderr, flush=True)
 
 
 def print_json(value: dict[str, Any]) -> None:
@@ -39,7 +36,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, left
         if any(value is not None for value in values):
             cells = [
                 str(title),
-                *("-" if v is None else f"{v:,}" if isinstance(v, int) else plain(v) for v in values),
+                *("-" if v is None else f"{v:,}" if isinstance(v, int) else visible(str(v)) for v in values),
             ]
             width = max(map(cell_len, cells))
             gaps = (" " * (width - cell_len(cell)) for cell in cells)
@@ -62,7 +59,7 @@ def exit_if_failed(failures: "pa.Table") -> None:
     sys.stdout.flush()
     tell(f"{len(failures):,} could not be read or described:")
     for row in failures.slice(0, SHOWN_FAILURES).to_pylist():
-        tell(plain(f"  {row['id']}: {row['reason']}"))
+        tell(visible(f"  {row['id']}: {row['reason']}"))
     if len(failures) > SHOWN_FAILURES:
         tell("  … `texpipe status --json` lists them all")
     raise typer.Exit(SOME_IMAGES_FAILED)
@@ -70,6 +67,8 @@ def exit_if_failed(failures: "pa.Table") -> None:
 
 def finish_evaluation(evaluation: "Evaluation", saved: Path, *, as_json: bool) -> None:
     """Print the results and where they are, and exit with 3 if images failed."""
+    from texpipe.report.summary import caveats
+
     results = evaluation.results
     is_page = saved.suffix == ".html" and saved.is_file()
     if as_json:
@@ -84,14 +83,14 @@ def finish_evaluation(evaluation: "Evaluation", saved: Path, *, as_json: bool) -
         kind = "synthetic images" if about["synthetic"] else "images"
         counts = f"{about['images']:,} {kind}, {about['classes']:,} classes"
         print(
-            plain(f"{about['dataset']}: {counts}; {', '.join(protocols)}"),
+            visible(f"{about['dataset']}: {counts}; {', '.join(protocols)}"),
             end="\n\n",
         )
         header = ["descriptor", "protocol", "problem", "noise", "accuracy %", "std", "95% interval", "bins"]
         print_table(header, [_result_row(row, len(protocols) > 1) for row in rows], left=4)
-        for caveat in _caveats(rows):
+        for caveat in caveats(results):
             print(f"\n{caveat}")
-        print(f"\n{'Report' if is_page else 'Results'}: {plain(saved.absolute())}")
+        print(f"\n{'Report' if is_page else 'Results'}: {visible(str(saved.absolute()))}")
     exit_if_failed(results.failures)
 
 
@@ -106,11 +105,3 @@ def _result_row(row: dict[str, Any], with_protocol: bool) -> list[object]:
         f"{row['ci_low']:.1f} to {row['ci_high']:.1f}",
         row["n_bins"],
     ]
-
-
-def _caveats(rows: list[dict[str, Any]]) -> Iterable[str]:
-    same = [row for row in rows if row["protocol"].startswith("same-images")]
-    if same:
-        yield "same-images tests on the training images, so it measures re-identification."
-    if duplicates := max((row["duplicates"] for row in rows if row not in same), default=0):
-        yield f"{duplicates:,} test images are byte-identical to a training image."

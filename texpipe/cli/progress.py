@@ -5,8 +5,9 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from texpipe.cli.output import plain, tell
+from texpipe.cli.output import tell
 from texpipe.pipeline.monitor import Monitor
+from texpipe.text import visible
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -27,7 +28,7 @@ class TerminalMonitor(Monitor):
         start = self._logged
         if sys.stderr.isatty():
             with _bar() as self._bar:
-                self._bar.add_task(plain(name), total=None)
+                self._bar.add_task(visible(name), total=None)
                 result = work()
         else:
             result = work()

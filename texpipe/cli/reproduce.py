@@ -3,9 +3,10 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from texpipe.cli.options import AsJson, Project, Where, command_line, grouped
-from texpipe.cli.output import exit_if_failed, plain, print_json, print_table, tell
+from texpipe.cli.output import exit_if_failed, print_json, print_table, tell
 from texpipe.cli.progress import TerminalMonitor
 from texpipe.errors import InputError
+from texpipe.text import visible
 
 
 @grouped
@@ -46,10 +47,10 @@ def reproduce(
     else:
         for part in found.parts:
             table = part.table
-            print(plain(table.title), end="\n\n")
+            print(visible(table.title), end="\n\n")
             print_table(table.header, table.rows, left=table.text_columns)
-            print(*map(plain, ["", *part.notes]), "", sep="\n")
-        print(*map(plain, [*found.notes, f"Reports: {found.folder.absolute()}"]), sep="\n")
+            print(*map(visible, ["", *part.notes]), "", sep="\n")
+        print(*map(visible, [*found.notes, f"Reports: {found.folder.absolute()}"]), sep="\n")
     if found.refused:
         tell(f"error: {len(found.refused)} of the studies could not be run on this data")
         raise Exit(InputError.exit_status)

@@ -1,5 +1,6 @@
 from texpipe.cli.options import AsJson, Project, grouped
-from texpipe.cli.output import SHOWN_FAILURES, plain, print_json, print_table, size
+from texpipe.cli.output import SHOWN_FAILURES, print_json, print_table, size
+from texpipe.text import visible
 
 
 @grouped
@@ -12,7 +13,7 @@ def status(project: Project, as_json: AsJson = False) -> None:
         print_json(held)
         return
     print(
-        plain(
+        visible(
             f"{held['store']}: format {held['format']}, {held['segments']:,} segments, {size(held['bytes'])}"
         )
     )
@@ -20,13 +21,13 @@ def status(project: Project, as_json: AsJson = False) -> None:
         counts = f"{dataset['images']:,} images, {dataset['classes']:,} classes"
         print(
             "",
-            plain(f"{dataset['name']}: {counts}, at {dataset['location']}"),
+            visible(f"{dataset['name']}: {counts}, at {dataset['location']}"),
             sep="\n",
         )
         print_table(["spec", "rows", "failed", "to do"], [list(spec.values()) for spec in dataset["specs"]])
         failures = list(dict.fromkeys(f"  {row['id']}: {row['reason']}" for row in dataset["failures"]))
         for failure in failures[:SHOWN_FAILURES]:
-            print(plain(failure))
+            print(visible(failure))
         if len(failures) > SHOWN_FAILURES:
             print(f"  … and {len(failures) - SHOWN_FAILURES:,} more, listed by --json")
     print("\nStored features")

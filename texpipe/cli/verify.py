@@ -4,8 +4,9 @@ from typing import Annotated
 from typer import Exit, Option
 
 from texpipe.cli.options import AsJson, Project, Where, grouped
-from texpipe.cli.output import plain, print_json, tell
+from texpipe.cli.output import print_json, tell
 from texpipe.cli.progress import TerminalMonitor
+from texpipe.text import visible
 
 
 @grouped
@@ -28,12 +29,12 @@ def verify(
         print_json(found.as_json())
     else:
         for damage in found.damaged:
-            print(plain(f"{damage.problem}: {found.store}/{damage.path}"))
+            print(visible(f"{damage.problem}: {found.store}/{damage.path}"))
         if found.repaired:
             print(f"Repaired; {found.recomputed:,} images were computed again.")
         elif found.ok:
             print(f"The log and all {found.objects:,} objects are sound.")
         else:
-            print(plain(f"To repair, run: texpipe verify --repair --store {shlex.quote(found.store)}"))
+            print(visible(f"To repair, run: texpipe verify --repair --store {shlex.quote(found.store)}"))
     if not found.ok:
         raise Exit(1)

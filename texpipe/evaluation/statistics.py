@@ -78,7 +78,9 @@ def holm(p_values: Floats) -> Floats:
 
 def _split_error(scores: Floats, overlap: float) -> float:
     # Nadeau and Bengio's correction: splits share images, so more of them cannot shrink the error to zero.
-    return math.sqrt((1 / len(scores) + overlap) * scores.var(ddof=1))
+    # It assumes large training sets. Small ones hardly overlap, and by Hoeffding's bound for U-statistics the
+    # variance that they share is at most their share of the images.
+    return math.sqrt((1 / len(scores) + min(overlap, 1 / overlap)) * scores.var(ddof=1))
 
 
 def t_tails(t: float, freedom: int) -> float:

@@ -97,7 +97,7 @@ def save(
     target = folder or new_folder(Path(DEFAULT_REPORTS), results.provenance["name"])
     if not report:
         return fill_folder(target, results.save)
-    from texpipe.report import write_report
+    from texpipe.report.write import write_report
 
     return monitor.stage(
         "report", lambda: write_report(results, target, picture=evaluation.picture, published=published)

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from texpipe.report.curves import Curves
 from texpipe.report.summary import Condition
-from texpipe.report.tables import visible
+from texpipe.text import visible
 
 # The first six are Okabe and Ito's, which colour-blind readers can tell apart.
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#5b4b9a", "#555555"]

@@ -17,7 +17,7 @@ from texpipe.report.curves import Curves, noise_curves, parameter_curves
 from texpipe.report.mistakes import confusion_matrix
 from texpipe.report.pictures import Picture, data_uri, thumbnail
 from texpipe.report.summary import Condition
-from texpipe.report.tables import visible
+from texpipe.text import visible
 
 if TYPE_CHECKING:
     from texpipe.evaluation.results import Results

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+from texpipe.text import visible
+
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -28,11 +29,6 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     text_columns: int = 1  # how many come first and are set flush left; the others hold numbers
-
-
-def visible(text: str) -> str:
-    """One line, with control characters spelled out."""
-    return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def escape_markdown(text: str) -> str:
