@@ -1,13 +1,13 @@
 """Folders and URIs as obstore stores. Credentials come from the environment, never from the text."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from texpipe.errors import InputError, TexpipeError, TransientError
 
@@ -23,16 +23,22 @@ def absolute(location: str | os.PathLike[str]) -> str:
     """A location that means the same in every process: an absolute path, or a URI without secrets."""
     text = os.fspath(location)
     if is_remote(text):
-        parts = urlsplit(text)
-        if parts.password or parts.query:
+        # Azure's URIs hold container@account. Elsewhere an @, or a colon with no port, marks credentials.
+        scheme, _, rest = text.partition("://")
+        authority = rest.partition("/")[0]
+        if "?" in rest or not re.fullmatch(
+            r"([\w.-]+@)?" * scheme.startswith("abfs") + r"[\w.-]+(:\d+)?", authority
+        ):
             raise InputError(
-                f"a {parts.scheme}:// location must hold no password or query; "
+                f"a {scheme}:// location must be {scheme}://BUCKET/PATH, with no password or query; "
                 "put credentials in the environment, as in AWS_SECRET_ACCESS_KEY"
             )
         return text.rstrip("/")
+    if not text:
+        raise InputError("a location is empty; expected a path or a URI")
     if text.startswith("file://"):
-        text = unquote(urlsplit(text).path)
-    return os.path.abspath(Path(text).expanduser())
+        text = unquote(text.removeprefix("file://"))
+    return os.path.abspath(os.path.expanduser(text))
 
 
 def object_store(location: str) -> "ObjectStore":

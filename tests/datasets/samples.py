@@ -48,7 +48,9 @@ def read_all(location, colour=False, **options):
     files, read = Files(DatasetOptions(location=str(location), **options)), {}
     files.check()
     for row in manifest(location, **options).table.to_pylist():
-        with files.open(row["path"], row["mask"], files.digest(row["path"], row["mask"])) as picture:
+        with files.open(
+            row["path"], row["mask"], files.identify(row["path"], row["mask"]).content
+        ) as picture:
             read[row["id"]] = picture.read(colour=colour)
     return read
 

@@ -184,25 +184,25 @@ def test_the_digest_follows_the_content_of_image_and_mask(tmp_path, monkeypatch)
         put(tmp_path / name, encoded(pixels))
     files = pickle.loads(pickle.dumps(Files(DatasetOptions(location=str(tmp_path)))))
     pairs = [("a", None), ("b", None), ("a", "m"), ("a", "n"), ("m", "a")]
-    digests = [files.digest(*pair) for pair in pairs]
+    digests = [files.identify(*pair).content for pair in pairs]
     assert len(set(digests)) == len(pairs)
-    assert files.digest("copy", None) == digests[0]
+    assert files.identify("copy", None).content == digests[0]
     monkeypatch.setattr(streams, "SMALL", 7)
-    assert [files.digest(*pair) for pair in pairs] == digests
+    assert [files.identify(*pair).content for pair in pairs] == digests
 
 
 def test_the_digest_of_a_zarr_image_covers_its_chunks(tmp_path):
     array = zarr.create_array(tmp_path / "a.zarr", data=GREY, chunks=(8, 8))
     files = Files(DatasetOptions(location=str(tmp_path)))
-    before = files.digest("a.zarr", None)
+    before = files.identify("a.zarr", None).content
     array[19, 29] += 1
-    assert files.digest("a.zarr", None) != before
+    assert files.identify("a.zarr", None).content != before
 
 
 def test_a_file_that_changes_after_its_digest_is_not_described(tmp_path):
     files = Files(DatasetOptions(location=str(tmp_path)))
     put(tmp_path / "a.png", encoded(GREY))
-    digest = files.digest("a.png", None)
+    digest = files.identify("a.png", None).content
     put(tmp_path / "a.png", encoded(GREY + 1))
     with pytest.raises(ImageError, match="changed during the run"), files.open("a.png", None, digest):
         pass

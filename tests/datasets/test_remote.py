@@ -46,7 +46,9 @@ def test_a_bucket_is_read_like_a_folder(minio, tmp_path):
     )
     assert_same(read_image(f"{uri}/bark/a/1.png"), images["bark/a/1.png"])
     here, there = (Files(DatasetOptions(location=location)) for location in (str(tmp_path), uri))
-    assert [here.digest(name, None) for name in images] == [there.digest(name, None) for name in images]
+    assert [here.identify(name, None).content for name in images] == [
+        there.identify(name, None).content for name in images
+    ]
 
 
 def test_a_remote_stamp_follows_the_content(minio, tmp_path):

@@ -67,7 +67,11 @@ def test_a_new_descriptor_parameter_or_revision_computes_only_itself(extract, ph
     monkeypatch.setattr(registry, "descriptor_class", lambda name: revised)
     assert_holds(disk, photos)  # what an older revision stored still opens
     assert extract(photos, disk) == (24, 0, 0)
-    assert [recipe["rows"] for recipe in status(disk)["recipes"]] == [24, 24, 24]
+    assert sorted(recipe["revision"] for recipe in status(disk)["recipes"]) == [
+        Lbp.revision,
+        revised.revision,
+    ]
+    assert [recipe["rows"] for recipe in status(disk)["recipes"]] == [24, 24]
 
 
 def test_workers_with_another_revision_of_a_descriptor_commit_nothing(extract, photos, disk, monkeypatch):
@@ -165,9 +169,10 @@ def test_a_dataset_on_s3_is_refreshed_and_no_secret_is_stored(extract, photos, m
     )
 
 
-def test_a_password_in_a_uri_is_refused_without_being_repeated(extract, photos):
+@pytest.mark.parametrize("secret", ["me:hunter2", "me:hunter2/more", "hunter2"])
+def test_a_password_in_a_uri_is_refused_without_being_repeated(extract, photos, secret):
     with pytest.raises(InputError, match="environment") as error:
-        extract(photos, "s3://me:hunter2@bucket/store")
+        extract(photos, f"memory://{secret}@bucket/store")
     assert "hunter2" not in str(error.value)
 
 

@@ -14,7 +14,7 @@ def compact(
     where: Where,
     grace: Annotated[
         float,
-        Option(metavar="HOURS", min=0, help="Keep garbage this long, for runs that may still be using it."),
+        Option(metavar="HOURS", help="Keep garbage this long, for runs that may still be using it."),
     ] = GRACE_HOURS,
     as_json: AsJson = False,
 ) -> None:

@@ -25,4 +25,4 @@ def extract(
         patches = f" ({done.regions:,} patches)" if options.patch else ""
         counts = f"{done.computed:,} images computed, {done.reused:,} reused, {done.failed:,} failed"
         print(visible(f"{done.dataset}: {counts}{patches}; store: {done.store}"))
-    exit_if_failed(done.failures)
+    exit_if_failed(done.failures, "by `texpipe status --json`")

@@ -26,4 +26,4 @@ def init(
     if as_json:
         print_json({"catalog": str(path.absolute())})
     else:
-        print(f"Wrote {visible(path)}. Point its dataset at your images, then: texpipe run compare")
+        print(f"Wrote {visible(str(path))}. Point its dataset at your images, then: texpipe run compare")

@@ -53,7 +53,7 @@ def size(n_bytes: int) -> str:
     return decimal(n_bytes)
 
 
-def exit_if_failed(failures: "pa.Table") -> None:
+def exit_if_failed(failures: "pa.Table", listed: str = "in failures.parquet") -> None:
     if not len(failures):
         return
     sys.stdout.flush()
@@ -61,7 +61,7 @@ def exit_if_failed(failures: "pa.Table") -> None:
     for row in failures.slice(0, SHOWN_FAILURES).to_pylist():
         tell(visible(f"  {row['id']}: {row['reason']}"))
     if len(failures) > SHOWN_FAILURES:
-        tell("  … `texpipe status --json` lists them all")
+        tell(f"  … and {len(failures) - SHOWN_FAILURES:,} more, listed {listed}")
     raise typer.Exit(SOME_IMAGES_FAILED)
 
 

@@ -158,7 +158,7 @@ def _security(options: ClusterOptions) -> Any:
 
 def _join(address: str, options: ClusterOptions) -> "Client":
     from distributed import Client
-    from distributed.comm import resolve_address
+    from distributed.comm.addressing import resolve_address
 
     security = _security(options)
     try:

@@ -19,6 +19,7 @@ R = TypeVar("R")
 
 COMPILING = "texpipe-compiling"
 POLL_SECONDS = 0.2
+HOPELESS = 100  # suspects without a single success: the fault is not in the images
 CRASHES_ALONE = 3  # how often a job must kill a worker by itself before it is blamed
 
 
@@ -78,13 +79,19 @@ def run_jobs(
     suspects: list[J] = []
     parts: deque[J] = deque()
     fresh = iter(jobs)
+    any_success = False
     for job, result in _pump(cluster, start, lambda: parts.popleft() if parts else next(fresh, None), tick):
         if not isinstance(result, Crash):
+            any_success = True
             yield job, result
         elif len(pieces := split(job)) > 1:
             parts.extend(pieces)
         else:
             suspects.append(job)
+            if len(suspects) == HOPELESS and not any_success:
+                raise TexpipeError(
+                    "every task kills its worker; check the workers' memory limit and their logs"
+                )
     for suspect in suspects:
         for _ in range(CRASHES_ALONE):
             [(_, result)] = _pump(cluster, start, _once(suspect), tick)

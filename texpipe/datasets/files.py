@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from texpipe.datasets import streams
 from texpipe.datasets.formats.arrays import open_zarr
@@ -14,7 +14,7 @@ from texpipe.datasets.formats.detect import open_raster
 from texpipe.datasets.formats.raster import Raster
 from texpipe.datasets.options import DatasetOptions
 from texpipe.datasets.picture import Picture, aligned, image_faults
-from texpipe.datasets.walk import objects_under
+from texpipe.datasets.walk import objects_under, stamp_of
 from texpipe.errors import ImageError, InputError
 from texpipe.locations import explained, is_remote
 
@@ -23,6 +23,12 @@ __all__ = ["Files", "Picture"]
 Content = bytes | BinaryIO | str  # a small file, a large one, or the location of a Zarr folder
 
 _MASK = "mask: "
+
+
+class Identity(NamedTuple):
+    content: bytes  # sixteen bytes that identify an image with its mask
+    unmasked: bytes | None  # the same without the mask, if it has one
+    version: str | None  # of large files, which are not hashed again when they are read
 
 
 @dataclass(frozen=True)
@@ -52,25 +58,28 @@ class Files:
         except FileNotFoundError:
             raise InputError(f"{location}: nothing is there") from None
 
-    def digest(self, path: str, mask: str | None) -> bytes:
-        """Sixteen bytes that identify the content of an image and its mask."""
+    def identify(self, path: str, mask: str | None) -> Identity:
         with ExitStack() as stack:
+            contents = self._contents(path, mask, stack)
             with image_faults():
-                hashes = [_hash(self._fetch(path, stack))]
-            if mask is not None:
-                with image_faults(_MASK):
-                    hashes.append(_hash(self._fetch(mask, stack)))
-        return _combined(hashes)
+                small = all(isinstance(content, bytes) for content in contents)
+                version = None if small else self.version(path, mask)
+                hashes = list(map(_hash, contents))
+        return Identity(_combined(hashes), None if mask is None else _combined(hashes[:1]), version)
+
+    def version(self, path: str, mask: str | None) -> str:
+        """What the file system says of an image and its mask now; empty if one is gone."""
+        try:
+            locations = (streams.locate(self.base, part)[0] for part in (path, mask) if part is not None)
+            return "+".join(str(stamp_of(location, wary=False)) for location in locations)
+        except FileNotFoundError:
+            return ""
 
     @contextmanager
     def open(self, path: str, mask: str | None, digest: bytes | None = None) -> Iterator[Picture]:
         """Small files are read once and checked against `digest`. Large ones are read as needed."""
         with ExitStack() as stack:
-            with image_faults():
-                contents = [self._fetch(path, stack)]
-            if mask is not None:
-                with image_faults(_MASK):
-                    contents.append(self._fetch(mask, stack))
+            contents = self._contents(path, mask, stack)
             small = all(isinstance(content, bytes) for content in contents)
             if digest is not None and small and _combined(list(map(_hash, contents))) != digest:
                 raise ImageError(streams.CHANGED)
@@ -80,6 +89,14 @@ class Files:
                 with image_faults(_MASK):
                     region = aligned(_raster(contents[1], None, None), image)
             yield Picture(image, region, self.options)
+
+    def _contents(self, path: str, mask: str | None, stack: ExitStack) -> list[Content]:
+        with image_faults():
+            contents = [self._fetch(path, stack)]
+        if mask is not None:
+            with image_faults(_MASK):
+                contents.append(self._fetch(mask, stack))
+        return contents
 
     def _fetch(self, path: str, stack: ExitStack) -> Content:
         location, member = streams.locate(self.base, path)

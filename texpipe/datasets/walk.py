@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import json
+import math
 import os
 import time
 from collections import deque
@@ -29,7 +30,7 @@ def walk(root: str, note: Note) -> Iterator[Found]:
     return _walk_bucket(root) if is_remote(root) else _walk_folder(root, note)
 
 
-def objects_under(root: str) -> list[Found]:
+def objects_under(root: str, *, wary: bool = True) -> list[Found]:
     """Every file under `root`, sorted."""
     if is_remote(root):
         return sorted(_objects(root))
@@ -38,23 +39,28 @@ def objects_under(root: str) -> list[Found]:
         raise error
 
     paths = [os.path.join(folder, name) for folder, _, files in os.walk(root, onerror=fail) for name in files]
-    return sorted((os.path.relpath(path, root).replace(os.sep, "/"), stamp_of(path)) for path in paths)
+    return sorted(
+        (os.path.relpath(path, root).replace(os.sep, "/"), stamp_of(path, wary=wary)) for path in paths
+    )
 
 
-def stamp_of(location: str) -> str | None:
-    """The stamp of one file or Zarr folder; raises `FileNotFoundError` if there is none."""
+def stamp_of(location: str, *, wary: bool = True) -> str | None:
+    """The stamp of one file or Zarr folder; raises `FileNotFoundError` if there is none.
+
+    If `wary`, a file that is too young to be trusted has no stamp.
+    """
     if is_zarr(location):
-        if not (parts := objects_under(location)):
+        if not (parts := objects_under(location, wary=wary)):
             raise FileNotFoundError(location)
         return _joint_stamp(parts)
     if is_remote(location):
         store, key = bucket_and_key(location)
         with explained(location):
             return _remote_stamp(store.head(key))
-    return _local_stamp(os.stat(location), time.time_ns() - _SETTLING_NS)
+    return _local_stamp(os.stat(location), time.time_ns() - _SETTLING_NS if wary else math.inf)
 
 
-def _local_stamp(stat: os.stat_result, settled: int) -> str | None:
+def _local_stamp(stat: os.stat_result, settled: float) -> str | None:
     modified, changed = stat.st_mtime_ns, stat.st_ctime_ns
     return f"{stat.st_size:x}-{modified:x}-{changed:x}" if modified < settled > changed else None
 

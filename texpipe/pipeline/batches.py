@@ -12,13 +12,23 @@ from numpy.typing import NDArray
 
 from texpipe.datasets.files import Files
 from texpipe.datasets.options import DatasetOptions
-from texpipe.pipeline.reading import Failure, Large, View, failure, regions_of, views
+from texpipe.datasets.streams import CHANGED
+from texpipe.pipeline.reading import Failure, Large, View, changed, check_access, failure, regions_of, views
 from texpipe.pipeline.recipes import Recipe
 from texpipe.store.segments import DIGEST, Features, region_keys, write_segment
 from texpipe.store.state import Bundle
 from texpipe.store.store import Store
 
-IDENTITY = pa.schema({"content": DIGEST, "height": pa.int32(), "width": pa.int32(), "reason": pa.string()})
+IDENTITY = pa.schema(
+    {
+        "content": DIGEST,
+        "unmasked": DIGEST,
+        "version": pa.string(),
+        "height": pa.int32(),
+        "width": pa.int32(),
+        "reason": pa.string(),
+    }
+)
 
 
 @dataclass
@@ -33,17 +43,19 @@ class Described:
 def identify(options: DatasetOptions, images: pa.Table) -> pa.Table:
     """The content hash of each image, and its size if patches will be cut from it."""
     files = Files(options)
-    rows: list[tuple[bytes | None, int | None, int | None, str | None]] = []
+    rows: list[tuple[object, ...]] = []
     for path, mask in zip(images["path"].to_pylist(), images["mask"].to_pylist(), strict=True):
         try:
-            content = files.digest(path, mask)
+            identity = files.identify(path, mask)
             if options.patch is None:
-                rows.append((content, None, None, None))
+                rows.append((*identity, None, None, None))
             else:
-                with files.open(path, mask, content) as picture:
-                    rows.append((content, *picture.shape, None))
+                with files.open(path, mask, identity.content) as picture:
+                    rows.append((*identity, *picture.shape, None))
         except Exception as error:
-            rows.append((None, None, None, failure(error).reason))
+            rows.append((*[None] * (len(IDENTITY) - 1), failure(error).reason))
+    if any(row[-1] for row in rows):
+        check_access(files)
     return pa.table([list(column) for column in zip(*rows, strict=True)], schema=IDENTITY)
 
 
@@ -58,7 +70,8 @@ def describe(
     described = Described()
     done: dict[int, list[tuple[int, Features, float]]] = defaultdict(list)
     colour = any(recipe.descriptor.keeps_channels for recipe in recipes)
-    pictures = views(Files(options), regions_of(table), colour=colour)
+    files, regions = Files(options), regions_of(table)
+    pictures = views(files, regions, colour=colour)
     keys = region_keys(table).to_pylist()
     for position, (view, key, wanted) in enumerate(zip(pictures, keys, needed.tolist(), strict=True)):
         indices = [index for index, want in enumerate(wanted) if want]
@@ -72,14 +85,20 @@ def describe(
                     described.failures.append((position, index, outcome.reason))
                 else:
                     done[index].append((position, outcome, seconds))
+    stale = changed(files, regions)
     for index, rows in done.items():
-        positions, vectors, times = zip(*rows, strict=True)
+        described.failures += [(row[0], index, CHANGED) for row in rows if regions[row[0]].path in stale]
+        if not (sound := [row for row in rows if regions[row[0]].path not in stale]):
+            continue
+        positions, vectors, times = zip(*sound, strict=True)
         # The median leaves out the first image, which may have waited for a kernel to compile.
         typical = statistics.median_low(times)
         segment = save(
             store, options, recipes[index], table.take(list(positions)), np.stack(vectors), typical
         )
         described.segments.append(segment)
+    if described.failures:
+        check_access(files)
     return described
 
 

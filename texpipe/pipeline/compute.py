@@ -22,7 +22,7 @@ from texpipe.store.store import Store
 Wanted = Mapping[Recipe, NDArray[np.bool_]]
 
 BATCH_BYTES = 48 << 20
-SECONDS_PER_SEGMENT = 0.05  # a batch with many recipes runs longer, so that writing stays a small part
+SECONDS_PER_SEGMENT = 0.1  # a batch with many recipes runs longer, so that writing stays a small part
 
 
 @dataclass

@@ -17,6 +17,8 @@ ZARR_INDEX = "index.parquet"
 
 
 def check_target(target: Path, *, overwrite: bool) -> None:
+    if ":/" in str(target):
+        raise InputError("an export goes to a local path, not to a URI")
     if target.suffix.lower() not in _WRITERS:
         raise InputError(f"{target}: expected a name that ends in .parquet or .zarr")
     if target.is_dir() and not (target / "zarr.json").exists():

@@ -17,7 +17,7 @@ from texpipe.errors import InputError
 from texpipe.pipeline.compute import Computed, compute
 from texpipe.pipeline.fit import fit
 from texpipe.pipeline.monitor import Monitor
-from texpipe.pipeline.recipes import Recipe, reading_terms
+from texpipe.pipeline.recipes import Recipe
 from texpipe.pipeline.scan import Scan, list_dataset, scan
 from texpipe.pipeline.workers import Workers
 from texpipe.store.extractions import FAILURE_SCHEMA, Record, commit_record, load_record
@@ -81,10 +81,8 @@ def run_extraction(
 
     snapshot = scanned.snapshot
     image_of, reasons = snapshot.layout[0], computed.reasons()
-    status, reason = (
-        np.full(len(snapshot.images), STATUSES.index("reused")),
-        np.full(len(snapshot.images), None),
-    )
+    status = np.full(len(snapshot.images), STATUSES.index("reused"))
+    reason = np.full(len(snapshot.images), None)
     status[image_of[computed.attempted]] = STATUSES.index("computed")
     status[image_of[list(reasons)]] = STATUSES.index("failed")
     reason[image_of[list(reasons)]] = list(reasons.values())
@@ -132,17 +130,13 @@ def failure_table(ids: pa.Array, reasons: dict[int, str]) -> pa.Table:
 def _updated(record: Record, snapshot: Snapshot, computed: Computed) -> Record:
     options = snapshot.options
     new = {r.descriptor.spec: {"key": r.key(options), "terms": r.terms(options)} for r in computed.failures}
-    reading = {key: value for key, value in reading_terms(options).items() if key != "decoding"}
-    kept = {
-        spec: recipe
-        for spec, recipe in record.recipes.items()
-        if spec not in new and reading.items() <= recipe["terms"].items()
-    }
-    old = record.failures.filter(pc.is_in(record.failures["spec"], pa.array(list(kept), pa.string())))
-    tables = [old.filter(pc.is_in(old["id"], snapshot.region_ids)) if len(old) else old]
+    old = record.failures.filter(pc.invert(pc.is_in(record.failures["spec"], pa.array(list(new)))))
+    tables = [old.filter(pc.is_in(old["key"], snapshot.keys)) if len(old) else old]
     for recipe, reasons in computed.failures.items():
-        table = failure_table(snapshot.region_ids, reasons)
+        ids, why = failure_table(snapshot.region_ids, reasons).columns
+        keys = snapshot.keys.take(pa.array(sorted(reasons), pa.int64()))
         tables.append(
-            table.add_column(1, FAILURE_SCHEMA.field("spec"), pa.repeat(recipe.descriptor.spec, len(table)))
+            pa.table([ids, pa.repeat(recipe.descriptor.spec, len(ids)), why, keys], schema=FAILURE_SCHEMA)
         )
-    return Record(kept | new, pa.concat_tables(tables).sort_by([("id", "ascending"), ("spec", "ascending")]))
+    failures = pa.concat_tables(tables).sort_by([("id", "ascending"), ("spec", "ascending")])
+    return Record(record.recipes | new, failures)

@@ -2,65 +2,68 @@
 
 import hashlib
 import io
+from collections.abc import Iterator
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
+from texpipe.cluster.tasks import Crash
 from texpipe.datasets.files import Files
 from texpipe.descriptors.fitted import Fitted, Model
-from texpipe.errors import InputError
+from texpipe.errors import InputError, TransientError
 from texpipe.pipeline import reading
-from texpipe.pipeline.reading import Failure, failure, glimpse, regions_of
+from texpipe.pipeline.reading import Failure, failure, glimpses, regions_of
 from texpipe.pipeline.recipes import Recipe, key_of
 from texpipe.pipeline.workers import Workers
 from texpipe.store.segments import Rows
 from texpipe.store.snapshots import Snapshot
 from texpipe.store.store import Store
 
+if TYPE_CHECKING:
+    from distributed import Future
+
 MODEL = "model.npz"
+_HUGE_CLASS = 1_000_000  # of which each image gives only a small sample
 
 
 def fit(descriptor: Fitted, snapshot: Snapshot, training: Rows, store: Store, workers: Workers) -> Recipe:
     """The recipe of `descriptor` fitted on the `training` regions, which are all that it is shown."""
     if not len(training):
         raise InputError(f"{descriptor.name} learns from labelled images, and {snapshot.name} has none")
-    # Ordered by label and content, so that renaming files changes neither the model nor its key.
-    labels, keys = (
-        snapshot.regions["label"].take(training).to_pylist(),
-        snapshot.keys.take(training).to_pylist(),
-    )
-    members = sorted(zip(labels, keys, training.tolist(), strict=True))
-    key = _model_key(descriptor, snapshot, members)
+    key, classes = _arranged(descriptor, snapshot, training)
+    regions, files = snapshot.regions.select(reading.COLUMNS), Files(snapshot.options)
     if store.state.named("models", key) is None:
-        classes = [
-            [row for _, _, row in group] for _, group in groupby(members, key=lambda member: member[0])
-        ]
-        regions, files = snapshot.regions.select(reading.COLUMNS), Files(snapshot.options)
-        learned = dict(
-            workers.each(
-                f"fitting {descriptor.name}",
-                lambda number: workers.submit(
-                    _fit_class, descriptor, files, regions.take(classes[number]), number
-                ),
-                range(len(classes)),
-                len(classes),
+        # A model is keyed by the images that it saw. So those that fail are found first, and tried again by
+        # every run, which then finds the model of the others.
+        failed: dict[int, str] = {}
+        for batch, reasons in workers.in_batches(
+            _try, lambda rows: (descriptor, files, regions.take(rows)), training
+        ):
+            failed |= (
+                {int(batch[0]): reasons.reason}
+                if isinstance(reasons, Crash)
+                else {int(batch[i]): why for i, why in reasons.items()}
             )
-        )
-        failed = {
-            classes[number][i]: why for number, (_, skipped) in learned.items() for i, why in skipped.items()
-        }
-        models = [model for _, (model, _) in sorted(learned.items()) if model is not None]
-        if not models:
+        if len(failed) == len(training):
             row, reason = min(failed.items())
             raise InputError(
-                f"{descriptor.name} could be fitted on no image; {snapshot.region_ids[row]}: {reason}"
+                f"{descriptor.name} can be fitted on no image; {snapshot.region_ids[row]}: {reason}"
             )
-        if failed:  # the model is that of the images which it saw, so a later run that reads them all refits
-            return fit(descriptor, snapshot, np.setdiff1d(training, list(failed)), store, workers)
+        key, classes = _arranged(descriptor, snapshot, np.setdiff1d(training, list(failed)))
+    if store.state.named("models", key) is None:
+
+        def start(number: int) -> "Future[Model]":
+            ranks = np.argsort(classes[number])  # read in the order of the files
+            return workers.submit(
+                _fit_class, descriptor, files, regions.take(classes[number][ranks]), ranks, number
+            )
+
+        learned = dict(workers.each(f"fitting {descriptor.name}", start, range(len(classes)), len(classes)))
         buffer = io.BytesIO()
-        np.savez(buffer, allow_pickle=False, **descriptor.combine(models))
-        meta = {"spec": descriptor.spec, "training_regions": len(training)}
+        np.savez(buffer, allow_pickle=False, **descriptor.combine([learned[n] for n in sorted(learned)]))
+        meta = {"spec": descriptor.spec, "training_regions": sum(map(len, classes))}
         store.log.commit([store.write("models", key, {MODEL: buffer.getvalue()}, meta)])
     return Recipe(descriptor.with_model(load_model(store, key)), model=key)
 
@@ -72,22 +75,43 @@ def load_model(store: Store, key: str) -> Model:
     return dict(np.load(io.BytesIO(store.read(bundle, MODEL))))
 
 
-def _model_key(descriptor: Fitted, snapshot: Snapshot, members: list[tuple[str, bytes, int]]) -> str:
+def _arranged(descriptor: Fitted, snapshot: Snapshot, training: Rows) -> tuple[str, list[Rows]]:
+    """The model's key and each class's rows, by label and content so that renaming files changes neither."""
+    labels, keys = (
+        column.take(training).to_pylist() for column in (snapshot.regions["label"], snapshot.keys)
+    )
+    members = sorted(zip(labels, keys, training.tolist(), strict=True))
     seen = hashlib.sha256(repr([member[:2] for member in members]).encode()).hexdigest()
-    return key_of(Recipe(descriptor).terms(snapshot.options) | {"training": seen})
+    classes = [
+        np.array([row for *_, row in group]) for _, group in groupby(members, key=lambda each: each[0])
+    ]
+    return key_of(Recipe(descriptor).terms(snapshot.options) | {"training": seen}), classes
 
 
-def _fit_class(
-    descriptor: Fitted, files: Files, table: pa.Table, number: int
-) -> tuple[Model | None, dict[int, str]]:
-    samples, skipped = [], {}
-    for index, region in enumerate(regions_of(table)):
-        view = glimpse(files, region, colour=descriptor.keeps_channels)
-        if isinstance(view, Failure):
-            skipped[index] = view.reason
-            continue
+def _samples(
+    descriptor: Fitted, files: Files, table: pa.Table, ranks: Rows, class_size: int
+) -> Iterator[list[Model] | Failure]:
+    shown = glimpses(files, regions_of(table), colour=descriptor.keeps_channels)
+    for view, rank in zip(shown, ranks.tolist(), strict=True):
         try:
-            samples.append(descriptor.fit_image(view.pixels, view.mask, index, len(table)))
+            yield (
+                view
+                if isinstance(view, Failure)
+                else descriptor.fit_image(view.pixels, view.mask, rank, class_size)
+            )
         except Exception as error:
-            skipped[index] = failure(error).reason
-    return (descriptor.fit_class(samples, number) if samples else None), skipped
+            yield failure(error)
+
+
+def _try(descriptor: Fitted, files: Files, table: pa.Table) -> dict[int, str]:
+    samples = _samples(descriptor, files, table, np.arange(len(table)), _HUGE_CLASS)
+    return {position: sample.reason for position, sample in enumerate(samples) if isinstance(sample, Failure)}
+
+
+def _fit_class(descriptor: Fitted, files: Files, table: pa.Table, ranks: Rows, number: int) -> Model:
+    ranked: list[list[Model]] = [[] for _ in ranks]
+    for rank, sample in zip(ranks, _samples(descriptor, files, table, ranks, len(ranks)), strict=True):
+        if isinstance(sample, Failure):
+            raise TransientError(f"a training image failed during fitting: {sample.reason}; run again")
+        ranked[rank] = sample
+    return descriptor.fit_class(ranked, number)

@@ -1,7 +1,8 @@
 """`texpipe verify` and `texpipe compact`."""
 
+import math
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -18,6 +19,7 @@ from texpipe.store import GRACE_HOURS, compaction
 from texpipe.store.extractions import Record, commit_record
 from texpipe.store.integrity import Damage, check_bundles, check_log, mend_log
 from texpipe.store.log import Superseded
+from texpipe.store.snapshots import options_of
 from texpipe.store.state import Json, State
 from texpipe.store.store import Store
 
@@ -92,6 +94,8 @@ def compact(
     only_if_worthwhile: bool = False,
     grace_hours: float = GRACE_HOURS,
 ) -> Compaction:
+    if not 0 <= grace_hours < math.inf:
+        raise InputError(f"grace={grace_hours}: expected a number of hours, 0 or more")
     opened = Store.open(store)
     before = len(opened.state.of_kind("segments"))
     dropped = monitor.stage("merge", lambda: _merge(opened, Workers(cluster, monitor), only_if_worthwhile))
@@ -112,7 +116,7 @@ def _check_objects(store: Store, workers: Workers) -> list[Damage]:
 
 def _extractions(state: State) -> list[tuple[DatasetOptions, list[str]]]:
     return [
-        (DatasetOptions(**manifest.meta["options"]), list(record.meta["recipes"]))
+        (replace(options_of(manifest), name=manifest.name), list(record.meta["recipes"]))
         for manifest in state.of_kind("manifests")
         if (record := state.named("extractions", manifest.name))
     ]

@@ -49,7 +49,8 @@ def nearest_in_store(
 
     def start(job: tuple[int, Rows]) -> "Future[Neighbours]":
         block, part = job
-        if block not in loaded:  # read once, then passed from worker to worker
+        # Read once, then passed from worker to worker; and again if its reader died.
+        if block not in loaded or loaded[block].status == "error":
             loaded[block] = workers.submit(Selection.read, queries.take(blocks[block]))
         asked = loaded[block], wanted[:, blocks[block]]
         return workers.submit(search_part, *asked, gallery.take(part), part, member[:, part], k, metric)

@@ -16,7 +16,7 @@ from texpipe.evaluation.samples import Samples
 from texpipe.noise import Noise
 from texpipe.pipeline.compute import Computed, compute
 from texpipe.pipeline.extract import extract_all
-from texpipe.pipeline.reading import Failure, glimpse, regions_of
+from texpipe.pipeline.reading import Failure, glimpses, regions_of
 from texpipe.pipeline.recipes import Recipe
 from texpipe.pipeline.scan import Scan
 from texpipe.pipeline.workers import Workers
@@ -81,7 +81,7 @@ class Pool:
             raise InputError(self._why_empty())
         labels, classes = _coded(self.column("label").take(rows))
         groups, group_names = _coded(self.column("group").take(rows))
-        content = self.column("content").take(rows)
+        content = pc.coalesce(self.column("unmasked"), self.column("content")).take(rows)
         lists = tuple(
             PublishedSplit(problem, np.flatnonzero(train[rows]), np.flatnonzero(test[rows]))
             for problem, train, test in self._lists()
@@ -101,8 +101,7 @@ class Pool:
         """A row as descriptors of grey images saw it."""
         part = int(np.searchsorted(self.starts, row, "right")) - 1
         snapshot, row = self.scans[part].snapshot, row - self.starts[part]
-        [region] = regions_of(snapshot.regions.slice(row, 1))
-        view = glimpse(Files(snapshot.options), region, colour=False)
+        [view] = glimpses(Files(snapshot.options), regions_of(snapshot.regions.slice(row, 1)), colour=False)
         return (
             None if isinstance(view, Failure) else view.shown(False, noise, seed, snapshot.keys[row].as_py())
         )

@@ -1,6 +1,7 @@
 """Pixels for regions: each file opened once, and each part of it decoded once for all descriptors."""
 
-from collections.abc import Iterator, Sequence
+import socket
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -8,19 +9,20 @@ import numpy as np
 import pyarrow as pa
 
 from texpipe.datasets.files import Files, Picture
-from texpipe.errors import ImageError, TransientError
+from texpipe.errors import ImageError, InputError, TransientError
 from texpipe.noise import Noise
 from texpipe.pixels import Box, Mask, Pixels
 from texpipe.store.snapshots import CELL
 
 LARGE_PIXELS = 1 << 24  # above this an image is read in parts, if its format allows
-COLUMNS = ["path", "mask", "content", "top", "left", "size"]
+COLUMNS = ["path", "mask", "content", "version", "top", "left", "size"]
 
 
 class Region(NamedTuple):
     path: str
     mask: str | None
     content: bytes
+    version: str | None
     top: int
     left: int
     size: int
@@ -61,6 +63,22 @@ def failure(error: Exception) -> Failure:
     return Failure(str(error) if isinstance(error, ImageError) else f"{type(error).__name__}: {error}")
 
 
+def changed(files: Files, regions: Iterable[Region]) -> set[str]:
+    """The paths of large files that are not as they were when hashed. Ask after reading them."""
+    large = {(region.path, region.mask, region.version) for region in regions if region.version is not None}
+    return {path for path, mask, version in large if files.version(path, mask) != version}
+
+
+def check_access(files: Files) -> None:
+    """Ask after a failure: no image is to blame if the dataset went away, or this worker never had it."""
+    try:
+        files.check()
+    except InputError as error:
+        raise TransientError(
+            f"a worker on {socket.gethostname()} cannot reach the dataset: {error}"
+        ) from None
+
+
 def regions_of(table: pa.Table) -> list[Region]:
     return [Region(*row) for row in zip(*(table[name].to_pylist() for name in COLUMNS), strict=True)]
 
@@ -78,18 +96,19 @@ def views(files: Files, regions: Sequence[Region], *, colour: bool) -> Iterator[
             yield from [failure(error)] * (len(wanted) - given)
 
 
-def glimpse(files: Files, region: Region, *, colour: bool) -> View | Failure:
-    """A region's pixels, or the middle of it if it is too large to hold."""
-    [view] = views(files, [region], colour=colour)
-    if isinstance(view, Large):
-        size = min(*view, CELL)
-        middle = region._replace(top=(view.height - size) // 2, left=(view.width - size) // 2, size=size)
-        return glimpse(files, middle, colour=colour)
-    return view
+def glimpses(files: Files, regions: Sequence[Region], *, colour: bool) -> Iterator[View | Failure]:
+    """Each region's pixels, or the middle of it if it is too large to hold."""
+    for region, view in zip(regions, views(files, regions, colour=colour), strict=True):
+        if isinstance(view, Large):
+            size = min(*view, CELL)
+            middle = region._replace(top=(view.height - size) // 2, left=(view.width - size) // 2, size=size)
+            yield from glimpses(files, [middle], colour=colour)
+        else:
+            yield view
 
 
 def _views_of_file(files: Files, regions: list[Region], colour: bool) -> Iterator[View | Large]:
-    path, mask, content, _, _, size = regions[0]
+    path, mask, content, *_, size = regions[0]
     with files.open(path, mask, content) as picture:
         height, width = picture.shape
         in_parts = picture.seekable and height * width > LARGE_PIXELS

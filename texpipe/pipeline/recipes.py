@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from texpipe.datasets.options import DatasetOptions
 from texpipe.descriptors.base import Descriptor
 from texpipe.noise import Noise
+from texpipe.store.extractions import reading_terms
 from texpipe.store.state import Json
 
 DECODING_REVISION = 1  # raised whenever the same file would give other pixels
@@ -20,7 +21,8 @@ class Recipe:
     seed: int = 0
 
     def terms(self, options: DatasetOptions) -> Json:
-        terms = {"spec": self.descriptor.spec, "revision": self.descriptor.revision, **reading_terms(options)}
+        terms = {"spec": self.descriptor.spec, "revision": self.descriptor.revision}
+        terms |= {"decoding": DECODING_REVISION, **reading_terms(options)}
         if self.model is not None:
             terms["model"] = self.model
         if self.noise is not None:
@@ -29,11 +31,6 @@ class Recipe:
 
     def key(self, options: DatasetOptions) -> str:
         return key_of(self.terms(options))
-
-
-def reading_terms(options: DatasetOptions) -> Json:
-    nodata = None if options.nodata is None else repr(float(options.nodata))
-    return {"decoding": DECODING_REVISION, "page": options.page, "band": options.band, "nodata": nodata}
 
 
 def key_of(terms: Json) -> str:

@@ -1,30 +1,30 @@
 """The first stage: list a dataset, hash what may have changed, and commit its snapshot."""
 
-import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from texpipe.cluster.tasks import Crash
 from texpipe.datasets.files import Files
 from texpipe.datasets.manifest import Manifest, PublishedSplit, find_manifest
 from texpipe.datasets.options import DatasetOptions
 from texpipe.errors import InputError
-from texpipe.locations import absolute, is_remote
+from texpipe.locations import absolute
 from texpipe.pipeline.batches import IDENTITY, identify
 from texpipe.pipeline.workers import Workers
-from texpipe.store.segments import Rows
-from texpipe.store.selection import first_places
-from texpipe.store.snapshots import MANIFEST, Snapshot, commit_snapshot, load_snapshot
-from texpipe.store.state import Bundle
+from texpipe.store.log import Superseded
+from texpipe.store.names import different_reading, name_for, same_source
+from texpipe.store.segments import DIGEST, Rows
+from texpipe.store.snapshots import Snapshot, commit_snapshot, load_snapshot
 from texpipe.store.store import Store
 
 _LISTED = ["id", "label", "group", "path", "mask", "stamp"]
-MAX_REGIONS = 200_000_000
+MAX_REGIONS = 20_000_000  # the driver holds about 300 bytes for each
 
 
 @dataclass(frozen=True)
@@ -63,87 +63,69 @@ def scan(listing: Listing, store: Store, workers: Workers) -> Scan:
         workers.monitor.note(note)
     workers.checks += [Files(options).check, partial(Store.open, store.location)]
     store.log.refresh()
-    bundle = _same_source(store, options)
-    previous = load_snapshot(store, bundle) if bundle else None
-    identities, unreadable = _identities(listing, previous, workers)
-    columns = {name: manifest.table[name] for name in _LISTED}
-    columns |= {name: identities[name] for name in ("content", "height", "width")}
-    attributes = manifest.table.drop_columns(_LISTED)
-    if attributes.num_columns:  # nested, so that users may name their own columns as they like
-        columns["attributes"] = attributes.to_struct_array()
-    images = pa.table(columns).combine_chunks()
+    known = same_source(store, options)
+    previous = load_snapshot(store, known) if known else None
+    images, unreadable = _images(listing, previous, workers)
+    if len(unreadable) == len(images):
+        raise InputError(f"no image of {options.location} can be read; {images['id'][0]}: {unreadable[0]}")
     _check_size(options, images)
+    if previous is not None:
+        options = replace(options, name=previous.options.name or options.name)
+        if differences := different_reading(previous.options, options):
+            workers.monitor.note(f"{previous.name} is now read with another {' and '.join(differences)}.")
     store.log.refresh()
-    snapshot = Snapshot(_name(store, listing, images), options, images)
-    if previous is None or repr(previous.options) != repr(options) or not previous.images.equals(images):
-        commit_snapshot(store, snapshot)
-    return Scan(snapshot, manifest.lists, unreadable)
+    while True:
+        with suppress(Superseded):  # another run took a name meanwhile
+            snapshot = Snapshot(name_for(store, options, manifest.name, images), options, images)
+            if previous is None or repr(previous.options) != repr(options) or previous.images != images:
+                commit_snapshot(store, snapshot, store.state.generation)
+            return Scan(snapshot, manifest.lists, unreadable)
 
 
-def _same_source(store: Store, options: DatasetOptions) -> Bundle | None:
-    if options.name is not None:
-        return store.state.named("manifests", options.name)
-    return next((b for b in store.state.of_kind("manifests") if _location(b) == options.location), None)
-
-
-def _location(manifest: Bundle) -> str:
-    return str(manifest.meta["options"]["location"])
-
-
-def _name(store: Store, listing: Listing, images: pa.Table) -> str:
-    """A dataset keeps its name when it moves, and never takes that of an unrelated namesake."""
-    if listing.options.name is not None:
-        return listing.options.name
-    if known := _same_source(store, listing.options):
-        return known.name
-    name = listing.manifest.name
-    for other in store.state.of_kind("manifests"):
-        vanished = not is_remote(_location(other)) and not os.path.exists(_location(other))
-        if vanished or other.name == name:
-            before = store.read_table(other, MANIFEST, ["id", "label", "content"])
-            kept = first_places(before["content"].combine_chunks(), images["content"].combine_chunks()) >= 0
-            if kept.mean() > 0.5 if vanished else before.equals(images.select(before.column_names)):
-                return other.name
-    names = (name if n == 1 else f"{name}-{n}" for n in count(1))
-    return next(name for name in names if store.state.named("manifests", name) is None)
-
-
-def _identities(
-    listing: Listing, previous: Snapshot | None, workers: Workers
-) -> tuple[pa.Table, dict[int, str]]:
+def _images(listing: Listing, previous: Snapshot | None, workers: Workers) -> tuple[pa.Table, dict[int, str]]:
+    """The snapshot's table, and why some of its images could not be hashed."""
     table = listing.manifest.table
     parts = [IDENTITY.empty_table()]
     sources = np.full(len(table), -1)  # each image's row in the concatenated parts
+    former = pa.nulls(len(table), DIGEST)
     if previous is not None:
-        known = previous.images.select(IDENTITY.names[:3])
+        known = previous.images.select(IDENTITY.names[:-1])
         parts.append(known.append_column("reason", pa.nulls(len(known), pa.string())))
-        sources = _unchanged(listing, previous)
+        before = previous.images.take(places := pc.index_in(table["id"], previous.images["id"]))
+        sources = np.where(_unchanged(listing, previous.options, before), places.fill_null(-1), -1)
+        former = pc.coalesce(before["content"], before["former"])
     filled = sum(map(len, parts))
     files = table.select(["path", "mask"])
     for batch, result in workers.in_batches(
         identify, lambda batch: (listing.options, files.take(batch)), np.flatnonzero(sources < 0)
     ):
-        crashed = isinstance(result, Crash)
-        parts.append(pa.Table.from_pylist([{"reason": result.reason}], IDENTITY) if crashed else result)
+        if isinstance(result, Crash):
+            result = pa.Table.from_pylist([{"reason": result.reason}], IDENTITY)
+        parts.append(result)
         sources[batch] = filled + np.arange(len(batch))
         filled += len(batch)
     identities = pa.concat_tables(parts).take(sources)
-    failed = np.flatnonzero(identities["reason"].is_valid().to_numpy())
-    return identities, dict(zip(failed.tolist(), identities["reason"].take(failed).to_pylist(), strict=True))
+    failed = identities["reason"].is_valid()
+    columns = {name: table[name] for name in _LISTED} | {
+        name: identities[name] for name in IDENTITY.names[:-1]
+    }
+    # An image that is unreadable for a while keeps a claim on its rows, or a compaction would drop them.
+    columns["former"] = pc.if_else(failed, former, None)
+    attributes = table.drop_columns(_LISTED)
+    if attributes.num_columns:  # nested, so that users may name their own columns as they like
+        columns["attributes"] = attributes.to_struct_array()
+    reasons = zip(np.flatnonzero(failed).tolist(), identities["reason"].drop_null().to_pylist(), strict=True)
+    return pa.table(columns).combine_chunks(), dict(reasons)
 
 
-def _unchanged(listing: Listing, previous: Snapshot) -> Rows:
-    """Each image's row in the previous snapshot if its hash there can be trusted, or else -1."""
+def _unchanged(listing: Listing, earlier: DatasetOptions, before: pa.Table) -> NDArray[np.bool_]:
+    """Which images can be trusted to have the hash that they had `before`."""
     now, options = listing.manifest.table, listing.options
-    places = first_places(now["id"].combine_chunks(), previous.images["id"].combine_chunks())
-    before = previous.images.select(["path", "mask", "stamp", "content", "height"]).take(
-        np.maximum(places, 0)
-    )
     same = pc.and_(pc.equal(now["stamp"], before["stamp"]), pc.equal(now["path"], before["path"]))
-    same = pc.and_(same, pc.equal(now["mask"].fill_null(""), before["mask"].fill_null("")))
+    same = pc.and_(same, pc.equal(now["mask"].fill_null("/"), before["mask"].fill_null("/")))
     same = pc.and_(same, before["content" if options.patch is None else "height"].is_valid())
-    comparable = (previous.options.location, previous.options.page) == (options.location, options.page)
-    return np.where(same.fill_null(False).to_numpy() & comparable, places, -1)
+    comparable = (earlier.location, earlier.page) == (options.location, options.page)
+    return np.asarray(same.fill_null(False).to_numpy() & comparable)
 
 
 def _check_size(options: DatasetOptions, images: pa.Table) -> None:

@@ -1,6 +1,7 @@
 """`texpipe search`: an image's nearest neighbours in a store."""
 
 import os
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +21,7 @@ from texpipe.pipeline.recipes import DECODING_REVISION
 from texpipe.pipeline.stored import StoredFeatures
 from texpipe.pipeline.workers import Workers
 from texpipe.store.segments import Features
+from texpipe.store.store import Store
 
 
 def describe_query(image: str, features: StoredFeatures) -> Features:
@@ -63,6 +65,7 @@ def search(
     if len(jobs) == 1:  # done before a cluster could start
         found = search_part(*jobs[0], k, metric)
     else:
+        workers.checks.append(partial(Store.open, features.selection.store.location))
         done = workers.each(
             "the search", lambda job: workers.submit(search_part, *job, k, metric), jobs, len(jobs)
         )

@@ -37,8 +37,7 @@ def _dataset(store: Store, manifest: Bundle) -> Json:
     specs = []
     for spec, recipe in sorted(record.recipes.items()):
         found = select(store, recipe["key"], snapshot.keys).found
-        failed = record.failures.filter(pc.equal(record.failures["spec"], spec))["id"].combine_chunks()
-        n_failed = pc.is_in(snapshot.region_ids.filter(~found), failed).true_count
+        n_failed = int((record.failed(spec, snapshot.keys) & ~found).sum())
         rows = int(found.sum())
         specs.append({"spec": spec, "rows": rows, "failed": n_failed, "to_do": len(found) - rows - n_failed})
     return {
@@ -48,5 +47,5 @@ def _dataset(store: Store, manifest: Bundle) -> Json:
         "regions": len(snapshot.keys),
         "classes": pc.count_distinct(snapshot.images["label"]).as_py(),
         "specs": specs,
-        "failures": record.failures.to_pylist(),
+        "failures": record.failures.drop_columns("key").to_pylist(),
     }

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from texpipe.descriptors.registry import descriptor
@@ -113,18 +112,19 @@ class FeatureStore:
         [manifest] = self.store.state.of_kind("manifests", name)
         snapshot = load_snapshot(self.store, manifest)
         selection = select(self.store, record.recipes[stored]["key"], snapshot.keys)
-        failed = record.failures.filter(pc.equal(record.failures["spec"], stored))
-        absent = snapshot.region_ids.filter(~selection.found)
-        if len(outstanding := absent.filter(pc.invert(pc.is_in(absent, failed["id"].combine_chunks())))):
+        outstanding = snapshot.region_ids.filter(~selection.found & ~record.failed(stored, snapshot.keys))
+        if len(outstanding):
             raise InputError(
                 f"{len(outstanding):,} of dataset {name!r}'s rows, such as {outstanding[0]}, have no {spec} "
                 "features yet; run texpipe extract"
             )
         if not selection.found.any():
-            raise InputError(f"every image of dataset {name!r} failed with {spec}: {failed['reason'][0]}")
+            raise InputError(f"every image of dataset {name!r} failed with {spec}; texpipe status says why")
         rows = np.flatnonzero(selection.found)
         index = _index(snapshot.regions, patches=snapshot.options.patch is not None).take(rows)
-        return StoredFeatures(name, record.recipes[stored]["terms"], index, selection.take(rows), len(absent))
+        return StoredFeatures(
+            name, record.recipes[stored]["terms"], index, selection.take(rows), len(selection) - len(rows)
+        )
 
     def _dataset(self, name: str | None) -> str:
         names = self.datasets
@@ -148,6 +148,6 @@ def _index(regions: pa.Table, *, patches: bool) -> pa.Table:
     if "attributes" in regions.column_names:
         own = pa.Table.from_struct_array(regions["attributes"])
         for name in own.column_names:
-            taken = name in (*index.column_names, "features")
+            taken = name in (*index.column_names, "features", "distance")
             index = index.append_column(f"attributes.{name}" if taken else name, own[name])
     return index

@@ -10,9 +10,10 @@ import numpy as np
 
 from texpipe.cluster.tasks import Crash
 from texpipe.datasets.files import Files
+from texpipe.datasets.streams import CHANGED
 from texpipe.descriptors.base import Descriptor
 from texpipe.descriptors.tile import Sums, TotalNeeded
-from texpipe.pipeline.reading import Failure, Large, Region, View, failure
+from texpipe.pipeline.reading import Failure, Large, Region, View, changed, failure
 from texpipe.pipeline.recipes import Recipe
 from texpipe.pipeline.workers import Workers
 from texpipe.pixels import Box
@@ -84,6 +85,10 @@ def describe_large(workers: Workers, files: Files, tilings: Sequence[Tiling]) ->
             for index in list(tiling.pending):
                 tiling.seconds[index] = tiling.seconds.get(index, 0.0) + sum(tile[index][1] for tile in own)
                 tiling.absorb(index, [tile[index][0] for tile in own])
+    stale = changed(files, (tiling.region for tiling in tilings))
+    for tiling in tilings:
+        if tiling.region.path in stale:
+            tiling.outcomes = dict.fromkeys(tiling.outcomes, Failure(CHANGED))
 
 
 def _spans(length: int) -> list[tuple[int, int]]:

@@ -26,8 +26,11 @@ def is_small(segment: Bundle) -> bool:
 
 def plan_merges(store: Store) -> list[Selection]:
     """Runs of segments to replace, each with the rows to keep: once each, those of a dataset's images."""
-    manifests = [store.read_table(b, MANIFEST, ["content"]) for b in store.state.of_kind("manifests")]
-    wanted = pa.chunked_array([chunk for table in manifests for chunk in table["content"].chunks], DIGEST)
+    claims = ["content", "unmasked", "former"]
+    manifests = [store.read_table(bundle, MANIFEST, claims) for bundle in store.state.of_kind("manifests")]
+    wanted = pa.chunked_array(
+        [c for table in manifests for each in table.columns for c in each.drop_null().chunks], DIGEST
+    )
     # While a repair has yet to replace a lost manifest, there is no telling which rows it wants.
     all_known = all(store.state.named("manifests", b.name) for b in store.state.of_kind("extractions"))
     merges: list[Selection] = []

@@ -20,7 +20,7 @@ CELL = 2048
 
 @dataclass(frozen=True)
 class Snapshot:
-    """`images` has id, label, group, path, mask, stamp, content, height, width and attributes."""
+    """`images` has the columns that docs/store.md gives for a manifest."""
 
     name: str
     options: DatasetOptions
@@ -70,13 +70,18 @@ class Snapshot:
         return pc.binary_join_element_wise(ids, "@", top, ",", left, "")
 
 
-def load_snapshot(store: Store, bundle: Bundle) -> Snapshot:
-    return Snapshot(bundle.name, DatasetOptions(**bundle.meta["options"]), store.read_table(bundle, MANIFEST))
+def options_of(manifest: Bundle) -> DatasetOptions:
+    return DatasetOptions(**manifest.meta["options"])
 
 
-def commit_snapshot(store: Store, snapshot: Snapshot) -> None:
+def load_snapshot(store: Store, manifest: Bundle) -> Snapshot:
+    return Snapshot(manifest.name, options_of(manifest), store.read_table(manifest, MANIFEST))
+
+
+def commit_snapshot(store: Store, snapshot: Snapshot, generation: int) -> None:
     meta = {"options": vars(snapshot.options), "images": len(snapshot.images)}
-    store.log.commit([store.write("manifests", snapshot.name, {MANIFEST: parquet(snapshot.images)}, meta)])
+    bundle = store.write("manifests", snapshot.name, {MANIFEST: parquet(snapshot.images)}, meta)
+    store.log.commit([bundle], generation=generation)
 
 
 def _grid(height: int, width: int, patch: int, stride: int) -> Rows:

@@ -14,7 +14,7 @@ from texpipe.descriptors.ambp import Ambp
 from texpipe.descriptors.registry import descriptor
 from texpipe.errors import InputError
 from texpipe.pipeline.extract import failure_table, open_and_scan
-from texpipe.pipeline.reading import COLUMNS, Failure, failure, glimpse, regions_of
+from texpipe.pipeline.reading import COLUMNS, Failure, failure, glimpses, regions_of
 from texpipe.pipeline.workers import Workers
 
 Counts = NDArray[np.int64]
@@ -58,8 +58,7 @@ def count_choices(dataset: DatasetOptions, spec: str, store: str, workers: Worke
 
 def _count(ambp: Ambp, files: Files, table: pa.Table) -> list[Counts | Failure]:
     outcomes: list[Counts | Failure] = []
-    for region in regions_of(table):
-        view = glimpse(files, region, colour=False)
+    for view in glimpses(files, regions_of(table), colour=False):
         try:
             counts = view if isinstance(view, Failure) else ambp.choices(view.pixels, view.mask)
         except Exception as error:
