@@ -141,17 +141,27 @@ studies:
     title: Figure 10, the largest window
     anywhere: true
     columns: *tc12
-    rows:
-      - ["Wmax 3, L0", "ambp:max_window=3,levels=0"]
-      - ["Wmax 5, L0", "ambp:max_window=5,levels=0"]
-      - ["Wmax 7, L0", "ambp:max_window=7,levels=0"]
-      - ["Wmax 9, L0", "ambp:max_window=9,levels=0"]
-      - ["Wmax 11, L0", "ambp:max_window=11,levels=0"]
-      - ["Wmax 3, L1", "ambp:max_window=3,levels=1"]
-      - ["Wmax 5, L1", "ambp:max_window=5,levels=1"]
-      - ["Wmax 7, L1", "ambp:max_window=7,levels=1"]
-      - ["Wmax 9, L1", "ambp:max_window=9,levels=1"]
-      - ["Wmax 11, L1", "ambp:max_window=11,levels=1"]
+    rows:  # the paper does not say which joint histogram it plots
+      - ["AMBP/W L0, Wmax 3", "ambp:joint=w,levels=0,max_window=3"]
+      - ["AMBP/W L0, Wmax 5", "ambp:joint=w,levels=0,max_window=5"]
+      - ["AMBP/W L0, Wmax 7", "ambp:joint=w,levels=0,max_window=7"]
+      - ["AMBP/W L0, Wmax 9", "ambp:joint=w,levels=0,max_window=9"]
+      - ["AMBP/W L0, Wmax 11", "ambp:joint=w,levels=0,max_window=11"]
+      - ["AMBP/W L1, Wmax 3", "ambp:joint=w,levels=1,max_window=3"]
+      - ["AMBP/W L1, Wmax 5", "ambp:joint=w,levels=1,max_window=5"]
+      - ["AMBP/W L1, Wmax 7", "ambp:joint=w,levels=1,max_window=7"]
+      - ["AMBP/W L1, Wmax 9", "ambp:joint=w,levels=1,max_window=9"]
+      - ["AMBP/W L1, Wmax 11", "ambp:joint=w,levels=1,max_window=11"]
+      - ["AMBP/W/Γ L0, Wmax 3", "ambp:joint=w+g,levels=0,max_window=3"]
+      - ["AMBP/W/Γ L0, Wmax 5", "ambp:joint=w+g,levels=0,max_window=5"]
+      - ["AMBP/W/Γ L0, Wmax 7", "ambp:joint=w+g,levels=0,max_window=7"]
+      - ["AMBP/W/Γ L0, Wmax 9", "ambp:joint=w+g,levels=0,max_window=9"]
+      - ["AMBP/W/Γ L0, Wmax 11", "ambp:joint=w+g,levels=0,max_window=11"]
+      - ["AMBP/W/Γ L1, Wmax 3", "ambp:joint=w+g,levels=1,max_window=3"]
+      - ["AMBP/W/Γ L1, Wmax 5", "ambp:joint=w+g,levels=1,max_window=5"]
+      - ["AMBP/W/Γ L1, Wmax 7", "ambp:joint=w+g,levels=1,max_window=7"]
+      - ["AMBP/W/Γ L1, Wmax 9", "ambp:joint=w+g,levels=1,max_window=9"]
+      - ["AMBP/W/Γ L1, Wmax 11", "ambp:joint=w+g,levels=1,max_window=11"]
   figure11:
     title: Figure 11, pyramid levels
     anywhere: true
