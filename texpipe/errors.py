@@ -31,6 +31,7 @@ class TransientError(TexpipeError):
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest one suggested."""
     choices = sorted(known)
-    close = get_close_matches(name.lower(), choices, n=1, cutoff=0.5)
+    swapped = [choice for choice in choices if sorted(choice) == sorted(name.lower())]
+    close = swapped or get_close_matches(name.lower(), choices, n=1, cutoff=0.5)
     hint = f"; did you mean {close[0]!r}?" if close else "."
     return InputError(f"unknown {kind} {name!r}{hint} Choose from: {', '.join(choices) or '(none)'}")

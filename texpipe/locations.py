@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
@@ -39,6 +40,15 @@ def absolute(location: str | os.PathLike[str]) -> str:
     if text.startswith("file://"):
         text = unquote(text.removeprefix("file://"))
     return os.path.abspath(os.path.expanduser(text))
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse, before any work, an output folder that can be neither written nor created."""
+    existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if os.path.lexists(path))
+    if not existing.is_dir():
+        raise InputError(f"cannot write to {folder}: {existing} is not a folder")
+    if not os.access(existing, os.W_OK | os.X_OK):
+        raise InputError(f"cannot write to {folder}: no permission for {existing}")
 
 
 def object_store(location: str) -> "ObjectStore":

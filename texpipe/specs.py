@@ -18,6 +18,8 @@ _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 
 def split(spec: str) -> tuple[str, dict[str, str]]:
     """The name of a spec and its parameters, still as text."""
+    if not isinstance(spec, str):
+        raise InputError(f"expected a spec as text, such as a descriptor's .spec, not {type(spec).__name__}")
     name, _, rest = spec.partition(":")
     parameters: dict[str, str] = {}
     for pair in filter(str.strip, rest.split(",")):

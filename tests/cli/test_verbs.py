@@ -57,13 +57,16 @@ def test_catalog_names_and_its_store_are_used(texpipe, photos):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("extract photos -d amb", "did you mean 'ambp'"),
+        ("extract photos -d lpb", "did you mean 'lbp'"),
         ("extract photos -d lbp:ring=8x1", "did you mean 'rings'"),
         ("evaluate photos --protocol kfolds", "did you mean 'kfold'"),
         ("evaluate photos --noise gausian:5", "did you mean 'gaussian'"),
         ("extract fotos -d lbp", "fotos"),
         ("extract photos -d lbp --store photos", "not a texpipe store"),
         ("extract photos --workers 0", "at least 1"),
+        ("export out.zarr -d lbp -d ambp", "one descriptor"),
+        ("evaluate photos --report=", "is empty"),
+        ("evaluate photos --report photos/bark/0.png/out", "not a folder"),
         ("status", "there is no store"),
         ("export out.csv", ".parquet or .zarr"),
     ],

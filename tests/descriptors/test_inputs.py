@@ -1,6 +1,7 @@
 import dask.array as da
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import ndimage
 
 from tests.descriptors.drawn import texture
@@ -149,3 +150,9 @@ def test_code_maps_hold_what_is_counted():
 def test_a_descriptor_without_codes_says_so():
     with pytest.raises(InputError, match="has no code maps"):
         descriptor("gabor").code_maps(texture(70, 70))
+
+
+def test_a_pillow_palette_image_is_described_by_its_colours():
+    colours = Image.fromarray(np.random.default_rng(0).integers(0, 256, (32, 32, 3), np.uint8)).quantize(64)
+    lbp = descriptor("lbp")
+    np.testing.assert_array_equal(lbp.describe(colours), lbp.describe(np.asarray(colours.convert("RGB"))))

@@ -129,3 +129,10 @@ def test_what_cannot_be_evaluated_is_named(evaluate, photos, tmp_path):
         evaluate(shutil.copytree(photos / "bark", tmp_path / "flat"))
     with pytest.raises(InputError, match=r"bark/0\.png: .*4x4"):
         evaluate(write_photos(tmp_path / "tiny", size=4))
+
+
+def test_classes_that_are_tested_but_never_trained_are_counted(evaluate, listed):
+    (listed / "train").rename(listed / "Training_set")
+    (listed / "test" / "sand").rename(listed / "test" / "Sand")
+    [row] = evaluate(listed).summary.to_pylist()
+    assert (row["protocol"], row["untrained_classes"], round(row["accuracy"])) == ("fixed", 1, 67)

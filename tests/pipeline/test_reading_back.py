@@ -1,5 +1,7 @@
 """open_store, export and search."""
 
+import time
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -43,6 +45,18 @@ def test_an_export_does_not_replace_the_users_own_file(tmp_path):
     pq.write_table(pa.table({"mine": [1]}), tmp_path / "mine.parquet")
     with pytest.raises(InputError, match="--overwrite"):
         check_target(tmp_path / "mine.parquet", overwrite=False)
+
+
+def test_an_export_that_the_user_has_added_to_is_not_replaced(features, tmp_path):
+    parquet, array = tmp_path / "out.parquet", tmp_path / "out.zarr"
+    for target in parquet, array:
+        export(features, target, Monitor())
+    pq.write_table(pq.read_table(parquet).append_column("mine", pa.array(range(24))), parquet)
+    time.sleep(0.02)
+    (array / "notes.txt").write_text("mine")
+    for target in parquet, array:
+        with pytest.raises(InputError, match="--overwrite"):
+            check_target(target, overwrite=False)
 
 
 def test_search_equals_nearest(features, photos, cluster):

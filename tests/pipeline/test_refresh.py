@@ -12,7 +12,7 @@ from texpipe import DatasetOptions, InputError, TexpipeError
 from texpipe.pipeline import extract as extracting
 from texpipe.pipeline import scan as scanning
 from texpipe.pipeline.extract import open_and_scan
-from texpipe.pipeline.maintain import compact
+from texpipe.pipeline.maintain import compact, forget
 from texpipe.pipeline.monitor import Monitor
 from texpipe.pipeline.status import status
 from texpipe.pipeline.workers import Workers
@@ -119,3 +119,17 @@ def test_copies_of_an_image_stay_together_whatever_their_masks(evaluate, photos,
     results = evaluate(DatasetOptions(location=str(photos), masks=str(tmp_path / "masks")))
     for row in results.predictions.to_pylist():
         assert (photos / row["id"]).read_bytes() != (photos / row["neighbour_id"]).read_bytes()
+
+
+def test_an_evaluation_that_reads_a_dataset_another_way_leaves_it_as_stored(extract, evaluate, photos, disk):
+    extract(photos, disk)
+    assert evaluate(DatasetOptions(location=str(photos), patch=24)).provenance["patches"] == 96
+    assert_holds(disk, photos)
+
+
+def test_a_forgotten_dataset_loses_only_its_own_rows(extract, photos, disk, cluster):
+    extract(photos, disk)
+    extract(photos / "sand", disk)
+    forget(disk, ["photos"])
+    assert compact(disk, cluster, Monitor()).rows_dropped == 16
+    assert_holds(disk, photos / "sand")

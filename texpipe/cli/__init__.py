@@ -1,12 +1,14 @@
 """The command line. Verb modules import the work inside their function, so that `--help` stays instant."""
 
+import re
 import sys
 from importlib import import_module
+from itertools import pairwise
 from typing import Annotated
 
 import typer
 
-from texpipe.errors import TexpipeError
+from texpipe.errors import InputError, TexpipeError
 from texpipe.version import __version__
 
 VERBS = [
@@ -55,6 +57,9 @@ def application() -> typer.Typer:
 
 def main() -> None:
     try:
+        for before, word in pairwise(sys.argv):
+            if not word or re.fullmatch(r"--[\w-]+=", word):  # a path would take it for the current folder
+                raise InputError(f"the value after {word or before} is empty; is a shell variable unset?")
         application()(prog_name="texpipe")
     except (TexpipeError, OSError) as error:
         from texpipe.cli.output import tell

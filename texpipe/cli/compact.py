@@ -16,17 +16,22 @@ def compact(
         float,
         Option(metavar="HOURS", help="Keep garbage this long, for runs that may still be using it."),
     ] = GRACE_HOURS,
+    forget: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Remove this dataset first; repeats.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Merge a store's segments, checkpoint its log and remove its garbage."""
     with where.open(project) as cluster:
         from texpipe.pipeline import maintain
 
+        if forget:
+            maintain.forget(project.store_location, forget)
         done = maintain.compact(project.store_location, cluster, TerminalMonitor(), grace_hours=grace)
     if as_json:
         print_json(done.as_json())
         return
     print(
-        f"{done.segments_before:,} segments became {done.segments_after:,}; {done.rows_dropped:,} rows went."
+        f"Segments: {done.segments_before:,} to {done.segments_after:,}. Rows dropped: {done.rows_dropped:,}."
     )
     print(f"{size(done.bytes_freed)} freed; {size(done.bytes_in_grace)} more can go within {grace:g} hours.")

@@ -19,6 +19,7 @@ from texpipe.cli.options import (
 from texpipe.cli.output import finish_evaluation
 from texpipe.cli.progress import TerminalMonitor
 from texpipe.errors import InputError
+from texpipe.locations import check_writable
 
 
 @grouped
@@ -52,8 +53,11 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Classify a dataset by k-NN with each descriptor, clean and under noise."""
-    if report is not None and report.exists() and not report.is_dir():
-        raise InputError(f"--report {report}: expected a folder")
+    check_writable(report or project.reports)
+    if test_dataset and reading.masks:
+        raise InputError(
+            "--masks cannot serve two datasets; give each its own in the catalog or in a manifest"
+        )
     monitor = TerminalMonitor()
     with where.open(project) as cluster:
         from texpipe.pipeline.evaluate import new_folder, run_experiment, save

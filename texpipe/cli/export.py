@@ -25,7 +25,8 @@ def export(
     from texpipe.pipeline.stored import open_store
 
     exporting.check_target(out, overwrite=overwrite)
-    features = open_store(project.store_location).features(project.descriptor(descriptor), dataset)
+    spec = project.descriptor(descriptor)
+    features = open_store(project.store_location).features(spec, dataset)
     monitor = TerminalMonitor()
     monitor.stage("export", lambda: exporting.export(features, out, monitor))
     if features.omitted:

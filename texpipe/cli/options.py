@@ -16,6 +16,7 @@ from typer import Argument, Option
 from texpipe.catalog.experiment import DEFAULT_REPORTS, DEFAULT_STORE
 from texpipe.cluster.options import ClusterOptions
 from texpipe.datasets.options import DatasetOptions
+from texpipe.errors import InputError
 
 if TYPE_CHECKING:
     from texpipe.catalog.load import Catalog
@@ -31,7 +32,7 @@ Descriptors = Annotated[
     Option("-d", "--descriptor", metavar="SPEC", help="A descriptor; repeats. Default: robust."),
 ]
 OneDescriptor = Annotated[
-    str | None, Option("-d", "--descriptor", metavar="SPEC", help="The descriptor. Default: robust.")
+    list[str] | None, Option("-d", "--descriptor", metavar="SPEC", help="The descriptor. Default: robust.")
 ]
 StoredDataset = Annotated[
     str | None, Option("--dataset", metavar="NAME", help="Needed only if the store holds several.")
@@ -88,8 +89,11 @@ class Project(Group):
         known = self.loaded.descriptors if self.loaded else {}
         return tuple(known.get(text, text) for text in texts or [DEFAULT])
 
-    def descriptor(self, text: str | None) -> str:
-        return self.descriptors([text] if text else None)[0]
+    def descriptor(self, texts: list[str] | None) -> str:
+        first, *others = self.descriptors(texts)
+        if others:
+            raise InputError("this verb takes one descriptor; run it once for each")
+        return first
 
     def protocols(self, texts: list[str] | None) -> tuple[str, ...]:
         known = self.loaded.protocols if self.loaded else {}

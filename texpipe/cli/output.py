@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,10 +18,12 @@ if TYPE_CHECKING:
 
 SOME_IMAGES_FAILED = 3
 SHOWN_FAILURES = 10
+SHOWN_CLASSES = 5
 
 
 def tell(message: str) -> None:
-    print("\n".join(map(visible, message.split("\n"))), file=sys.stderr, flush=True)
+    with suppress(BrokenPipeError):  # the work goes on when nobody watches it
+        print("\n".join(map(visible, message.split("\n"))), file=sys.stderr, flush=True)
 
 
 def print_json(value: dict[str, Any]) -> None:
@@ -80,12 +83,13 @@ def finish_evaluation(evaluation: "Evaluation", saved: Path, *, as_json: bool) -
     else:
         about, rows = results.provenance, results.summary.to_pylist()
         protocols = list(dict.fromkeys(row["protocol"] for row in rows))
-        kind = "synthetic images" if about["synthetic"] else "images"
-        counts = f"{about['images']:,} {kind}, {about['classes']:,} classes"
+        kind = "images" if "images" in about else "patches"
+        labels = results.per_class["label"].combine_chunks().dictionary.to_pylist()
+        shown = ", ".join(labels[:SHOWN_CLASSES]) + ", …" * (len(labels) > SHOWN_CLASSES)
         print(
-            visible(f"{about['dataset']}: {counts}; {', '.join(protocols)}"),
-            end="\n\n",
+            visible(f"{about['dataset']}: {about[kind]:,} {kind} in {about['classes']:,} classes ({shown})")
         )
+        print(visible(f"Protocol: {', '.join(protocols)}"), end="\n\n")
         header = ["descriptor", "protocol", "problem", "noise", "accuracy %", "std", "95% interval", "bins"]
         print_table(header, [_result_row(row, len(protocols) > 1) for row in rows], left=4)
         for caveat in caveats(results):

@@ -12,7 +12,7 @@ from texpipe.cli.output import finish_evaluation, tell
 from texpipe.cli.progress import TerminalMonitor
 from texpipe.cluster.options import ClusterOptions
 from texpipe.errors import InputError
-from texpipe.locations import absolute
+from texpipe.locations import absolute, check_writable
 
 
 @grouped
@@ -39,8 +39,7 @@ def run(
         raise InputError(
             f"there is no {CATALOG} here; write one with `texpipe init`, or try `texpipe run demo`"
         )
-    if report is not None and report.exists() and not report.is_dir():
-        raise InputError(f"--report {report}: expected a folder")
+    check_writable(report or project.reports)
     store = None if project.store is None else absolute(project.store)
 
     # The progress bars and texpipe's own errors say the same more briefly; the server still gets every log.

@@ -15,6 +15,7 @@ def search(
     descriptor: OneDescriptor = None,
     dataset: StoredDataset = None,
     k: Annotated[int, Option("-k", min=1, help="How many neighbours.")] = 5,
+    mask: Annotated[str | None, Option(metavar="FILE", help="A mask for IMAGE.")] = None,
     metric: Metric = None,
     as_json: AsJson = False,
 ) -> None:
@@ -23,8 +24,9 @@ def search(
         from texpipe.pipeline import search as searching
         from texpipe.pipeline.stored import open_store
 
-        features = open_store(project.store_location).features(project.descriptor(descriptor), dataset)
-        query = searching.describe_query(image, features)
+        spec = project.descriptor(descriptor)
+        features = open_store(project.store_location).features(spec, dataset)
+        query = searching.describe_query(image, features, mask)
         found = searching.search(query, features, k, metric, cluster, TerminalMonitor()).to_pylist()
     if as_json:
         print_json({"neighbours": found, "dataset": features.dataset, "spec": features.recipe["spec"]})

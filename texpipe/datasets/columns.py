@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 from texpipe.errors import InputError
 
 STANDARD = ("id", "label", "group", "path", "mask", "stamp")
-SPLITS = {
+_SIDES = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("test", "testing"), "test"),
     **dict.fromkeys(("val", "valid", "validation"), "val"),
 }
+_ENDINGS = ["", *(gap + word for gap in ("", "_", "-", " ") for word in ("set", "data", "images"))]
+SPLITS = {name + ending: side for name, side in _SIDES.items() for ending in _ENDINGS}
 BATCH = 4096  # rows that are Python objects at a time; as Arrow they take a quarter of the memory
 _SHOWN = 10
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from texpipe.errors import InputError
 
 DEFAULT_MAX_PIXELS = 100_000_000_000
+MAX_PATCH = 1_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,5 +25,7 @@ class DatasetOptions:
         for key, least in (("page", 0), ("band", 0), ("patch", 1), ("stride", 1), ("max_pixels", 1)):
             if (value := getattr(self, key)) is not None and value < least:
                 raise InputError(f"{key}={value}: expected a whole number, {least} or more")
+        if max(self.patch or 0, self.stride or 0) > MAX_PATCH:
+            raise InputError(f"a patch or stride can be at most {MAX_PATCH:,} pixels")
         if self.stride is not None and self.patch is None:
             raise InputError(f"stride={self.stride} needs a patch size, as in --patch 128 --stride 64")

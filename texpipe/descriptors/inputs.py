@@ -7,6 +7,7 @@ from texpipe.errors import ImageError
 from texpipe.pixels import Mask, Pixels, to_grey
 
 _COMPILED = frozenset(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64)))
+_NOT_BRIGHTNESS = ("P", "PA", "CMYK", "YCbCr", "HSV", "LAB")  # modes of a Pillow image
 
 
 def prepare(
@@ -40,6 +41,8 @@ def prepare(
 
 
 def _numbers(values: ArrayLike, what: str) -> Pixels:
+    if getattr(values, "mode", None) in _NOT_BRIGHTNESS:
+        values = values.convert("RGB")  # type: ignore[union-attr]
     try:
         array = np.asarray(values)
     except ValueError:

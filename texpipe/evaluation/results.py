@@ -45,6 +45,7 @@ SCHEMAS = {
             "duplicates": _LONG,
             "tested": _LONG,
             "untested_classes": _INT,
+            "untrained_classes": _INT,
             "split_set": _INT,
             "outcome": _INT,
         }
@@ -160,6 +161,8 @@ def _headline(marks: Marks, marker: Marker) -> dict[str, Any]:
     low, high = interval(evidence)
     accuracies = 100 * marks.accuracies
     trained = np.bincount(marker.samples.labels[marks.splits[0].train], minlength=len(marker.samples.classes))
+    first_tested = marker.samples.labels[marks.splits[0].test]
+    untrained = np.unique(first_tested[trained[first_tested] == 0])
     trained[marks.labels] = 0
     return {
         "accuracy": accuracies.mean(),
@@ -170,6 +173,7 @@ def _headline(marks: Marks, marker: Marker) -> dict[str, Any]:
         "duplicates": marker.duplicates(marks),
         "tested": np.count_nonzero(np.bincount(marks.rows)),
         "untested_classes": np.count_nonzero(trained),
+        "untrained_classes": len(untrained),
     }
 
 

@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 Location = str | os.PathLike[str]
-Specs = str | Sequence[str]
+Specs = str | list[str] | tuple[str, ...]
 
 
 def extract(
@@ -93,4 +92,4 @@ def _dataset(dataset: Location | DatasetOptions) -> DatasetOptions:
 
 
 def _specs(specs: Specs) -> tuple[str, ...]:
-    return (specs,) if isinstance(specs, str) else tuple(specs)
+    return tuple(specs) if isinstance(specs, list | tuple) else (specs,)

@@ -55,7 +55,9 @@ def run_experiment(experiment: Experiment, cluster: Cluster, monitor: Monitor, *
     design = design_of(experiment)
     workers = Workers(cluster, monitor)
     datasets = [each for each in (experiment.dataset, experiment.test_dataset) if each is not None]
-    store, scans = monitor.stage("scan", lambda: open_and_scan(datasets, experiment.store, workers))
+    store, scans = monitor.stage(
+        "scan", lambda: open_and_scan(datasets, experiment.store, workers, redefine=False)
+    )
     pool = Pool(scans, store, workers)
     clean = list(
         dict.fromkeys(Recipe(each) for each in design.descriptors.values() if not isinstance(each, Fitted))
@@ -63,14 +65,17 @@ def run_experiment(experiment: Experiment, cluster: Cluster, monitor: Monitor, *
     rows = np.flatnonzero(monitor.stage("extract", lambda: pool.extract(clean)))
     samples = pool.samples(rows)
     if unlabelled := pool.column("label").null_count:
-        monitor.note(f"{unlabelled:,} images have no label, and are left out.")
+        monitor.note(f"Images without a label are left out: {unlabelled:,}.")
 
     def fit_on(method: Fitted, training: Integers) -> Recipe:
         return monitor.stage(
             f"fit {method.name}", partial(fit, method, scans[0].snapshot, rows[training], store, workers)
         )
 
-    trials = list(plan(design, samples, fit_on))
+    try:
+        trials = list(plan(design, samples, fit_on))
+    except InputError as error:
+        raise InputError(f"{error}{pool.failures_in_brief()}") from None
     if wanted := _wanted(trials, clean, rows, pool.starts[-1]):
         monitor.stage("sweep" if design.noises else "extract fitted", lambda: pool.compute(wanted))
     outcomes = monitor.stage("classify", lambda: _classify(design, trials, pool, rows))

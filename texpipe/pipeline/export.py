@@ -3,17 +3,24 @@
 import json
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from texpipe.errors import InputError
+from texpipe.locations import check_writable
 from texpipe.pipeline.monitor import Monitor
 from texpipe.pipeline.stored import StoredFeatures
 from texpipe.store.segments import chunk_rows
 
 ZARR_INDEX = "index.parquet"
+# In the file's footer but not in its schema, so a table that is read and saved again loses it.
+_UNTOUCHED = "texpipe.export"
+
+Progress = Callable[[int], None]
 
 
 def check_target(target: Path, *, overwrite: bool) -> None:
@@ -21,11 +28,12 @@ def check_target(target: Path, *, overwrite: bool) -> None:
         raise InputError("an export goes to a local path, not to a URI")
     if target.suffix.lower() not in _WRITERS:
         raise InputError(f"{target}: expected a name that ends in .parquet or .zarr")
+    check_writable(target.parent)
     if target.is_dir() and not (target / "zarr.json").exists():
         raise InputError(f"{target} is a folder, and not an earlier export; choose another name")
     if target.exists() and not overwrite and not _is_export(target):
         raise InputError(
-            f"{target} exists, and texpipe did not write it; choose another name or add --overwrite"
+            f"{target} exists, and is not as texpipe wrote it; choose another name or add --overwrite"
         )
 
 
@@ -41,32 +49,35 @@ def export(features: StoredFeatures, target: Path, monitor: Monitor) -> None:
 
 
 def _is_export(path: Path) -> bool:
+    """Whether this is an export as it was written, so that replacing it loses nothing of the user's."""
     try:
-        return b"texpipe" in (pq.read_schema(path / ZARR_INDEX if path.is_dir() else path).metadata or {})
+        if not path.is_dir():
+            return _UNTOUCHED.encode() in (pq.read_metadata(path).metadata or {})
+        written = (path / ZARR_INDEX).stat().st_mtime_ns
+        files = [each for each in path.rglob("*") if each.is_file()]
+        return _is_export(path / ZARR_INDEX) and all(each.stat().st_mtime_ns <= written for each in files)
     except (OSError, ValueError):
         return False
 
 
-def _about(features: StoredFeatures) -> dict[str, str]:
-    return {"texpipe": json.dumps({"dataset": features.dataset, "recipe": features.recipe})}
-
-
-def _write_parquet(features: StoredFeatures, path: Path, progress: Callable[[int], None]) -> None:
-    tables = features.tables()
+def _write_tables(
+    features: StoredFeatures, tables: Iterator[pa.Table], path: Path, progress: Progress
+) -> None:
     first = next(tables)
-    with pq.ParquetWriter(
-        path,
-        first.schema.with_metadata(_about(features)),
-        compression="zstd",
-        use_dictionary=["label", "group"],
-    ) as writer:
-        writer.write_table(first)
-        for number, table in enumerate(tables, 1):
+    about = {"texpipe": json.dumps({"dataset": features.dataset, "recipe": features.recipe})}
+    schema = first.schema.with_metadata(about)
+    with pq.ParquetWriter(path, schema, compression="zstd", use_dictionary=["label", "group"]) as writer:
+        for number, table in enumerate(chain([first], tables)):
             progress(number * len(first))
             writer.write_table(table)
+        writer.add_key_value_metadata({_UNTOUCHED: ""})
 
 
-def _write_zarr(features: StoredFeatures, path: Path, progress: Callable[[int], None]) -> None:
+def _write_parquet(features: StoredFeatures, path: Path, progress: Progress) -> None:
+    _write_tables(features, features.tables(), path, progress)
+
+
+def _write_zarr(features: StoredFeatures, path: Path, progress: Progress) -> None:
     import zarr
     from zarr.codecs import Crc32cCodec, ZstdCodec
 
@@ -82,9 +93,7 @@ def _write_zarr(features: StoredFeatures, path: Path, progress: Callable[[int], 
     for start, part in features.parts():
         progress(start)
         array[start : start + len(part)] = part.read()
-    pq.write_table(
-        features.index.replace_schema_metadata(_about(features)), path / ZARR_INDEX, compression="zstd"
-    )
+    _write_tables(features, iter([features.index]), path / ZARR_INDEX, lambda _: None)
 
 
 _WRITERS = {".parquet": _write_parquet, ".zarr": _write_zarr}

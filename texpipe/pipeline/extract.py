@@ -98,23 +98,24 @@ def run_extraction(
 
 
 def open_and_scan(
-    datasets: Sequence[DatasetOptions], store: str, workers: Workers
+    datasets: Sequence[DatasetOptions], store: str, workers: Workers, *, redefine: bool = True
 ) -> tuple[Store, list[Scan]]:
     listings = [list_dataset(options) for options in datasets]
     opened = Store.open(store, create=True)
-    return opened, [scan(listing, opened, workers) for listing in listings]
+    return opened, [scan(listing, opened, workers, redefine=redefine) for listing in listings]
 
 
 def extract_all(scanned: Scan, recipes: Sequence[Recipe], store: Store, workers: Workers) -> Computed:
     """Compute recipes for a whole dataset, and record that it has them."""
     snapshot = scanned.snapshot
     computed = compute(scanned, dict.fromkeys(recipes, np.ones(len(snapshot.keys), bool)), store, workers)
-    while True:
+    while scanned.stored:
         with suppress(Superseded):  # another run recorded its own recipes meanwhile
             before = load_record(store, snapshot.name)
             if (after := _updated(before, snapshot, computed)) != before:
                 commit_record(store, snapshot.name, after, store.state.generation)
-            return computed
+            break
+    return computed
 
 
 def failure_table(ids: pa.Array, reasons: dict[int, str]) -> pa.Table:

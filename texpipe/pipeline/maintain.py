@@ -10,7 +10,7 @@ import numpy as np
 from texpipe.cluster.connect import Cluster
 from texpipe.cluster.tasks import survived
 from texpipe.datasets.options import DatasetOptions
-from texpipe.errors import InputError
+from texpipe.errors import InputError, unknown
 from texpipe.locations import absolute
 from texpipe.pipeline.extract import run_extraction
 from texpipe.pipeline.monitor import Monitor
@@ -101,6 +101,16 @@ def compact(
     dropped = monitor.stage("merge", lambda: _merge(opened, Workers(cluster, monitor), only_if_worthwhile))
     garbage = monitor.stage("collect garbage", lambda: compaction.collect_garbage(opened, 3600 * grace_hours))
     return Compaction(opened.location, before, len(opened.state.of_kind("segments")), dropped, *garbage)
+
+
+def forget(store: str, datasets: list[str]) -> None:
+    """Take datasets out of a store. Compaction then drops the rows that no other dataset has."""
+    opened = Store.open(store)
+    manifests = {bundle.name for bundle in opened.state.of_kind("manifests")}
+    for name in set(datasets) - manifests:
+        raise unknown("dataset", name, manifests)
+    bundles = [*opened.state.of_kind("manifests"), *opened.state.of_kind("extractions")]
+    opened.log.commit(remove=[bundle.folder for bundle in bundles if bundle.name in datasets])
 
 
 def _check_objects(store: Store, workers: Workers) -> list[Damage]:

@@ -106,6 +106,13 @@ class Pool:
             None if isinstance(view, Failure) else view.shown(False, noise, seed, snapshot.keys[row].as_py())
         )
 
+    def failures_in_brief(self) -> str:
+        """The end of a message about a dataset that failed images may have left too small."""
+        if not self.reasons:
+            return ""
+        row, reason = min(self.reasons.items())
+        return f" ({len(self.reasons):,} failed, the first being {self.ids[row]}: {reason})"
+
     def _lists(self) -> list[tuple[str | None, NDArray[np.bool_], NDArray[np.bool_]]]:
         if len(self.scans) > 1:
             training = np.arange(self.starts[-1]) < self.starts[1]
@@ -121,9 +128,9 @@ class Pool:
 
     def _why_empty(self) -> str:
         if self.column("label").null_count == self.starts[-1]:
-            return "the dataset has no labels; give it a folder for each class, a manifest or a --pattern"
-        row, reason = min(self.reasons.items())
-        return f"no labelled image could be described; {self.ids[row]}: {reason}"
+            ways = "a folder for each class, a manifest with a column named label, or a --pattern"
+            return f"the dataset has no labels; give it {ways}"
+        return f"no labelled image could be described{self.failures_in_brief()}"
 
 
 def _coded(values: pa.Array) -> tuple[NDArray[np.int32], tuple[str, ...]]:

@@ -31,7 +31,7 @@ def provenance(design: Design, scans: Sequence[Scan], store: Store, samples: Sam
         "dataset": first.name,
         "source": _source(first),
         "synthetic": first.name.startswith("synthetic"),
-        "images": len(samples.labels),
+        "images" if first.options.patch is None else "patches": len(samples.labels),
         "classes": len(samples.classes),
         "store": store.location,
         "revisions": {method.name: method.revision for method in design.descriptors.values()},

@@ -32,6 +32,7 @@ class Scan:
     snapshot: Snapshot
     lists: tuple[PublishedSplit, ...]
     unreadable: dict[int, str]  # image -> reason
+    stored: bool = True
 
     @property
     def training(self) -> Rows:
@@ -57,7 +58,8 @@ def list_dataset(options: DatasetOptions) -> Listing:
     return Listing(options, find_manifest(options))
 
 
-def scan(listing: Listing, store: Store, workers: Workers) -> Scan:
+def scan(listing: Listing, store: Store, workers: Workers, *, redefine: bool) -> Scan:
+    """Unless told to `redefine` it, leave alone a stored dataset that is read another way."""
     options, manifest = listing.options, listing.manifest
     for note in manifest.notes:
         workers.monitor.note(note)
@@ -72,6 +74,10 @@ def scan(listing: Listing, store: Store, workers: Workers) -> Scan:
     if previous is not None:
         options = replace(options, name=previous.options.name or options.name)
         if differences := different_reading(previous.options, options):
+            if not redefine:
+                return Scan(
+                    Snapshot(previous.name, options, images), manifest.lists, unreadable, stored=False
+                )
             workers.monitor.note(f"{previous.name} is now read with another {' and '.join(differences)}.")
     store.log.refresh()
     while True:

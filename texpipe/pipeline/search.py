@@ -24,7 +24,7 @@ from texpipe.store.segments import Features
 from texpipe.store.store import Store
 
 
-def describe_query(image: str, features: StoredFeatures) -> Features:
+def describe_query(image: str, features: StoredFeatures, mask: str | None = None) -> Features:
     """The image as the stored rows were read and described."""
     recipe = features.recipe
     method = descriptor(recipe["spec"])
@@ -38,7 +38,7 @@ def describe_query(image: str, features: StoredFeatures) -> Features:
     nodata = None if recipe["nodata"] is None else float(recipe["nodata"])
     files = Files(DatasetOptions(location=folder, page=recipe["page"], band=recipe["band"], nodata=nodata))
     try:
-        with files.open(name, None) as picture:
+        with files.open(name, mask and absolute(mask)) as picture:
             return method.describe(*picture.read(colour=method.keeps_channels))
     except ImageError as error:
         raise ImageError(f"{image}: {error}") from None

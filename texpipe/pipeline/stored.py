@@ -115,7 +115,7 @@ class FeatureStore:
         outstanding = snapshot.region_ids.filter(~selection.found & ~record.failed(stored, snapshot.keys))
         if len(outstanding):
             raise InputError(
-                f"{len(outstanding):,} of dataset {name!r}'s rows, such as {outstanding[0]}, have no {spec} "
+                f"{len(outstanding):,} rows of dataset {name!r}, such as {outstanding[0]}, have no {spec} "
                 "features yet; run texpipe extract"
             )
         if not selection.found.any():

@@ -71,6 +71,12 @@ def caveats(results: "Results") -> list[str]:
         found.append(f"Test images that are byte-identical to a training image: up to {duplicates:,}.")
     if untested := max(row["untested_classes"] for row in rows):
         found.append(f"Classes with training images but no test image: up to {untested:,}.")
+    if untrained := max(row["untrained_classes"] for row in rows):
+        found.append(
+            f"Classes with test images but no training image, which all count as wrong: {untrained:,}."
+        )
+    if any(row["fitting"] == "reserved" for row in rows):
+        found.append("Fitted descriptors learned from reserved images, and are tested without those.")
     if failed := results.failures.num_rows:
         found.append(f"Images that could not be read or described, and are left out: {failed:,}.")
     return found
