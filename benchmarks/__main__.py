@@ -3,7 +3,6 @@
 import argparse
 import os
 import pickle
-import re
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -85,8 +84,8 @@ def main() -> None:
         text = table(group)
         print(f"{group}\n\n{text}", flush=True)
         if arguments.write:
-            before, _, after = re.split(f"(?s)(?<=<!-- {group} -->\n)(.*?)(?=<!-- end -->)", PAGE.read_text())
-            PAGE.write_text(f"{before}\n{text}\n{after}")
+            before, marker, rest = PAGE.read_text().partition(f"<!-- {group} -->\n")
+            PAGE.write_text(f"{before}{marker}\n{text}\n{rest[rest.index('<!-- end -->') :]}")
 
 
 if __name__ == "__main__":

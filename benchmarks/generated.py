@@ -1,6 +1,7 @@
 """Large generated datasets, kept in the scratch folder between runs."""
 
 import multiprocessing
+import os
 import shutil
 from collections.abc import Callable
 from functools import cache, partial
@@ -57,6 +58,13 @@ def _kept(name: str, write: Callable[[Path], None]) -> Path:
         partial.mkdir(parents=True)
         write(partial)
         partial.rename(folder)
+    for directory, _, names in os.walk(
+        folder
+    ):  # into the page cache, so that no contestant pays for the disk
+        for file in names:
+            with open(f"{directory}/{file}", "rb", buffering=0) as stream:
+                while stream.read(1 << 17):
+                    pass
     return folder
 
 

@@ -20,6 +20,7 @@ from texpipe.pixels import Box
 from texpipe.store.segments import Features
 
 TILE = 2048
+SHIFT = 128  # off the grid of a file's own tiles, a haloed tile touches one row and column fewer of them
 
 Share = tuple[str | None, Sums]  # a tile's part of the named statistic, or of the final counts
 Shares = dict[int, tuple[Share | Failure, float]]  # by descriptor, each with the seconds that it took
@@ -93,7 +94,7 @@ def describe_large(workers: Workers, files: Files, tilings: Sequence[Tiling]) ->
 
 def _spans(length: int) -> list[tuple[int, int]]:
     # A thin remainder joins the last tile, which could otherwise be smaller than a descriptor's support.
-    return list(pairwise([*range(0, max(length - TILE // 2, 1), TILE), length]))
+    return list(pairwise([0, *range(TILE + SHIFT, length - TILE // 2, TILE), length]))
 
 
 def _count_tiles(files: Files, tiles: Sequence[tuple[Tiling, Box]]) -> list[Shares]:
