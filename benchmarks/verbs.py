@@ -15,16 +15,14 @@ def measure() -> Iterator[Row]:
     yield Row("`texpipe --help`", "a budget of 0.3 s", _best(*TEXPIPE, "--help"), 0.3, 1)
     if outex := corpus("Outex_TC_00012"):
         yield from _outex(outex)
-    folder = crops(100_000, 200)
     for spec in "lbp", "robust":
         fresh(*TEXPIPE, "extract", crops(100, 200), "-d", spec)  # compiles
-        yield Row(
-            f"`texpipe extract -d {spec}`, 100,000 PNG files of 200x200",
-            "a bare two-process loop of the same decoder and kernel",
-            _best(*TEXPIPE, "extract", folder, "-d", spec, "--workers", 2, runs=2),
-            _best(PEERS / "bare_loop.py", folder, spec, runs=2),
-            0.85,
-        )
+        ours, bare = [], []
+        for _ in range(2):  # in turns, each with a warm page cache
+            ours.append(fresh(*TEXPIPE, "extract", crops(100_000, 200), "-d", spec, "--workers", 2).seconds)
+            bare.append(fresh(PEERS / "bare_loop.py", crops(100_000, 200), spec).seconds)
+        work = f"`texpipe extract -d {spec}`, 100,000 PNG files of 200x200"
+        yield Row(work, "a bare two-process loop of the same decoder and kernel", min(ours), min(bare), 0.85)
 
 
 def _outex(suite: Path) -> Iterator[Row]:
@@ -49,5 +47,5 @@ def _outex(suite: Path) -> Iterator[Row]:
     )
 
 
-def _best(*arguments: object, runs: int = 3) -> float:
-    return min(fresh(*arguments).seconds for _ in range(runs))
+def _best(*arguments: object) -> float:
+    return min(fresh(*arguments).seconds for _ in range(3))

@@ -202,7 +202,7 @@ def test_the_digest_of_a_zarr_image_covers_its_chunks(tmp_path):
 def test_a_file_that_changes_after_its_digest_is_not_described(tmp_path):
     files = Files(DatasetOptions(location=str(tmp_path)))
     put(tmp_path / "a.png", encoded(GREY))
-    digest = files.identify("a.png", None).content
+    digest = Files(files.options).identify("a.png", None).content
     put(tmp_path / "a.png", encoded(GREY + 1))
     with pytest.raises(ImageError, match="changed during the run"), files.open("a.png", None, digest):
         pass

@@ -8,13 +8,17 @@ import pytest
 import texpipe
 from tests.corpora import assert_holds, save, texture, write_photos
 from texpipe import InputError
+from texpipe.datasets import streams
+from texpipe.datasets.picture import Picture
 from texpipe.descriptors import registry
 from texpipe.descriptors.lbp import Lbp
 from texpipe.pipeline import batches, scan
 from texpipe.pipeline.maintain import compact
 from texpipe.pipeline.monitor import Monitor
+from texpipe.pipeline.recipes import Recipe
 from texpipe.pipeline.status import status
 from texpipe.store.objects import Objects
+from texpipe.store.snapshots import load_snapshot
 from texpipe.store.store import Store
 
 
@@ -89,17 +93,24 @@ def test_each_image_is_decoded_once_for_all_descriptors_and_identical_files_once
     assert status(disk)["recipes"][0]["rows"] == 24
     assert_holds(disk, photos)
 
-    from texpipe.datasets.picture import Picture
-    from texpipe.pipeline.recipes import Recipe
-    from texpipe.store.snapshots import load_snapshot
-
     reads, read = [], Picture.read
     monkeypatch.setattr(Picture, "read", lambda *a, **k: reads.append(1) or read(*a, **k))
     store = Store.open(disk)
     snapshot = load_snapshot(store, store.state.named("manifests", "photos"))
     recipes = [Recipe(texpipe.descriptor(spec)) for spec in ("lbp", "ambp", "mbp")]
-    done = batches.describe(store, snapshot.options, recipes, snapshot.regions, np.ones((25, 3), bool))
+    done = batches.describe(
+        batches.Order(store, snapshot.options, recipes), snapshot.regions, np.ones((25, 3), bool)
+    )
     assert (len(reads), len(done.segments)) == (25, 3)
+
+
+def test_a_first_run_reads_each_file_once(photos, disk, monkeypatch):
+    reads, fetch = [], streams.fetch
+    monkeypatch.setattr(streams, "fetch", lambda *file: reads.append(file) or fetch(*file))
+    listing = scan.list_dataset(texpipe.DatasetOptions(location=str(photos)))
+    order = batches.Order(Store.open(disk, create=True), listing.options, [Recipe(texpipe.descriptor("lbp"))])
+    _, [segment] = scan.identify(order, listing.manifest.table)
+    assert len(reads) == segment.meta["rows"] == 24
 
 
 def test_bad_images_are_recorded_cost_no_other_its_result_and_are_retried(extract, photos, store):

@@ -31,6 +31,8 @@ def test_a_file_replaced_after_it_was_hashed_is_not_stored_under_the_old_hash(
     path = tmp_path / "scans" / "a.tif"
     path.parent.mkdir()
     tifffile.imwrite(path, np.zeros((side, side), np.uint16))
+    save(tmp_path / "earlier" / "a.png", texture(0, 0))
+    extract(tmp_path / "earlier", disk)  # so that hashing and describing are separate reads
     after(
         monkeypatch,
         extracting,
@@ -39,7 +41,7 @@ def test_a_file_replaced_after_it_was_hashed_is_not_stored_under_the_old_hash(
     )
     assert extract(path.parent, disk, patch=patch) == (0, 0, 1)
     assert set(extract.last.failures["reason"].to_pylist()) == {"changed during the run"}
-    assert status(disk)["segments"] == 0
+    assert status(disk)["segments"] == 1
 
 
 def test_an_image_that_is_unreadable_for_a_while_keeps_its_rows(extract, photos, disk, cluster):

@@ -86,6 +86,7 @@ def test_ctrl_c_stops_cleanly_and_keeps_what_was_committed(many, store):
     os.killpg(run.process.pid, signal.SIGINT)
     run.finish(130)
     assert 0 < committed(store) < IMAGES
+    assert Command("compact", "--store", store, "--json", cwd=many.parent).json()["rows_dropped"] == 0
     assert_resumes(store, many)
 
 

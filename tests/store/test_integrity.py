@@ -78,7 +78,7 @@ def test_a_damaged_checkpoint_is_never_read_and_is_dropped_by_repair(filled, pho
 
 def test_an_entry_lost_with_its_copy_costs_only_computing_its_rows_again(filled, photos, cluster):
     for folder in "log", "log-copies":
-        Objects(filled).delete(f"{folder}/000000000002.json")
+        Objects(filled).delete(f"{folder}/000000000001.json")
     assert verify(filled, cluster, Monitor(), repair=True).recomputed == 24
     assert_holds(filled, photos)
 

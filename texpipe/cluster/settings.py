@@ -8,4 +8,6 @@ LOCAL_SETTINGS = {
     "distributed.worker.http.routes": [],
     # The sampling profiler takes the GIL from the task's thread a hundred times a second.
     "distributed.worker.profile.enabled": False,
+    # So does the check for a stalled event loop, fifty times a second.
+    "distributed.admin.tick.interval": "1s",
 }

@@ -41,6 +41,11 @@ class Files:
     def base(self) -> str:
         return streams.base_of(self.options.location)
 
+    @cached_property
+    def _just_read(self) -> dict[bytes | None, list[Content]]:
+        """What `identify` last hashed, so that opening it next needs no second read."""
+        return {}
+
     def check(self) -> None:
         """Raise `InputError` unless this process can reach the dataset."""
         location = self.options.location
@@ -65,7 +70,11 @@ class Files:
                 small = all(isinstance(content, bytes) for content in contents)
                 version = None if small else self.version(path, mask)
                 hashes = list(map(_hash, contents))
-        return Identity(_combined(hashes), None if mask is None else _combined(hashes[:1]), version)
+        identity = Identity(_combined(hashes), None if mask is None else _combined(hashes[:1]), version)
+        self._just_read.clear()
+        if small:
+            self._just_read[identity.content] = contents
+        return identity
 
     def version(self, path: str, mask: str | None) -> str:
         """What the file system says of an image and its mask now; empty if one is gone."""
@@ -79,10 +88,11 @@ class Files:
     def open(self, path: str, mask: str | None, digest: bytes | None = None) -> Iterator[Picture]:
         """Small files are read once and checked against `digest`. Large ones are read as needed."""
         with ExitStack() as stack:
-            contents = self._contents(path, mask, stack)
-            small = all(isinstance(content, bytes) for content in contents)
-            if digest is not None and small and _combined(list(map(_hash, contents))) != digest:
-                raise ImageError(streams.CHANGED)
+            if (contents := self._just_read.pop(digest, None)) is None:
+                contents = self._contents(path, mask, stack)
+                small = all(isinstance(content, bytes) for content in contents)
+                if digest is not None and small and _combined(list(map(_hash, contents))) != digest:
+                    raise ImageError(streams.CHANGED)
             with image_faults():
                 image, region = _raster(contents[0], self.options.page, self.options.band), None
             if mask is not None:

@@ -8,20 +8,20 @@ from numpy.typing import NDArray
 
 from texpipe.cluster.tasks import Crash
 from texpipe.datasets.files import Files
-from texpipe.errors import TexpipeError
-from texpipe.pipeline import batches, reading
+from texpipe.pipeline import reading
+from texpipe.pipeline.batches import Order, describe
 from texpipe.pipeline.reading import Failure, Large
-from texpipe.pipeline.recipes import Recipe
+from texpipe.pipeline.recipes import Recipe, in_order
 from texpipe.pipeline.scan import Scan
 from texpipe.pipeline.tiles import Tiling, describe_large
 from texpipe.pipeline.workers import BATCH_SECONDS, Workers
 from texpipe.store.segments import Rows
 from texpipe.store.selection import first_places, select
+from texpipe.store.snapshots import Snapshot
 from texpipe.store.store import Store
 
 Wanted = Mapping[Recipe, NDArray[np.bool_]]
 
-BATCH_BYTES = 48 << 20
 SECONDS_PER_SEGMENT = 0.1  # a batch with many recipes runs longer, so that writing stays a small part
 
 
@@ -40,9 +40,7 @@ class Computed:
 def compute(scan: Scan, wanted: Wanted, store: Store, workers: Workers) -> Computed:
     """Make the store hold each recipe for the regions where its mask is true."""
     snapshot = scan.snapshot
-    recipes = sorted(
-        wanted, key=lambda r: (r.noise.spec if r.noise else "", r.seed, r.descriptor.keeps_channels)
-    )
+    recipes = in_order(wanted)
     store.log.refresh()
     missing = np.stack(
         [wanted[r] & ~select(store, r.key(snapshot.options), snapshot.keys).found for r in recipes], 1
@@ -56,7 +54,7 @@ def compute(scan: Scan, wanted: Wanted, store: Store, workers: Workers) -> Compu
     needed = np.zeros_like(missing)
     for index in range(len(recipes)):
         needed[first[missing[rows, index] & (first >= 0)], index] = True
-    reasons = _Run(scan, recipes, needed, store, workers).finish()
+    reasons = _Run(snapshot, Order(store, snapshot.options, recipes), needed, workers).finish()
     troubled = np.isin(first, [-1, *(row for row, _ in reasons)])
     for row, stand_in in zip(rows[troubled].tolist(), first[troubled].tolist(), strict=True):
         for index in np.flatnonzero(missing[row]).tolist():
@@ -67,10 +65,9 @@ def compute(scan: Scan, wanted: Wanted, store: Store, workers: Workers) -> Compu
 
 @dataclass
 class _Run:
-    scan: Scan
-    recipes: list[Recipe]
+    snapshot: Snapshot
+    order: Order
     needed: NDArray[np.bool_]  # regions x recipes
-    store: Store
     workers: Workers
     reasons: dict[tuple[int, int], str] = field(default_factory=dict)  # by region and recipe
 
@@ -83,47 +80,36 @@ class _Run:
         return self.reasons
 
     def _describe(self, rows: Rows) -> list[tuple[int, Large]]:
-        snapshot = self.scan.snapshot
-        regions = snapshot.regions.select(reading.COLUMNS)
-        keys = {recipe.key(snapshot.options) for recipe in self.recipes}
+        regions, n_recipes = self.snapshot.regions.select(reading.COLUMNS), len(self.order.recipes)
         large: list[tuple[int, Large]] = []
         for batch, result in self.workers.in_batches(
-            batches.describe,
-            lambda batch: (
-                self.store,
-                snapshot.options,
-                self.recipes,
-                regions.take(batch),
-                self.needed[batch],
-            ),
+            describe,
+            lambda batch: (self.order, regions.take(batch), self.needed[batch]),
             rows,
-            limit=max(1, BATCH_BYTES // sum(4 * recipe.descriptor.n_bins for recipe in self.recipes)),
-            seconds=max(BATCH_SECONDS, SECONDS_PER_SEGMENT * len(self.recipes)),
+            limit=self.order.batch_limit,
+            seconds=max(BATCH_SECONDS, SECONDS_PER_SEGMENT * n_recipes),
         ):
             if isinstance(result, Crash):
-                self.reasons |= {(int(batch[0]), index): result.reason for index in range(len(self.recipes))}
+                self.reasons |= {(int(batch[0]), index): result.reason for index in range(n_recipes)}
                 continue
-            if not keys.issuperset(segment.name for segment in result.segments):
-                raise TexpipeError("a worker has another revision of a descriptor; install the same on all")
-            if result.segments:
-                self.store.log.commit(result.segments)
+            self.order.commit(result.segments)
             self.reasons |= {(int(batch[i]), index): reason for i, index, reason in result.failures}
             large += [(int(batch[i]), shape) for i, shape in result.large]
         return large
 
     def _describe_large(self, large: list[tuple[int, Large]]) -> None:
-        snapshot = self.scan.snapshot
         tilings: dict[int, Tiling] = {}
         for row, shape in large:
-            [region] = reading.regions_of(snapshot.regions.take([row]))
+            [region] = reading.regions_of(self.snapshot.regions.take([row]))
             tilings[row] = tiling = Tiling(region, shape)
             for index in np.flatnonzero(self.needed[row]).tolist():
-                tiling.want(index, self.recipes[index])
-        describe_large(self.workers, Files(snapshot.options), list(tilings.values()))
+                tiling.want(index, self.order.recipes[index])
+        describe_large(self.workers, Files(self.order.options), list(tilings.values()))
         for row, tiling in tilings.items():
             for index, outcome in tiling.outcomes.items():
                 if isinstance(outcome, Failure):
                     self.reasons[row, index] = outcome.reason
                 else:
-                    place = (self.store, snapshot.options, self.recipes[index], snapshot.regions.take([row]))
-                    self.store.log.commit([batches.save(*place, outcome[None], tiling.seconds[index])])
+                    self.order.commit(
+                        [self.order.save(index, [tiling.region], outcome[None], tiling.seconds[index])]
+                    )

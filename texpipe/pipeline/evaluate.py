@@ -20,7 +20,7 @@ from texpipe.errors import InputError, TransientError
 from texpipe.evaluation.results import Outcome, Results, Trial, collect
 from texpipe.evaluation.samples import Integers
 from texpipe.noise import Noise
-from texpipe.pipeline.extract import LISTED_FAILURES, failure_table, open_and_scan
+from texpipe.pipeline.extract import LISTED_FAILURES, failure_table, open_and_scan, unfitted
 from texpipe.pipeline.fit import fit
 from texpipe.pipeline.monitor import Monitor
 from texpipe.pipeline.nearest import nearest_in_store
@@ -55,13 +55,11 @@ def run_experiment(experiment: Experiment, cluster: Cluster, monitor: Monitor, *
     design = design_of(experiment)
     workers = Workers(cluster, monitor)
     datasets = [each for each in (experiment.dataset, experiment.test_dataset) if each is not None]
+    clean = unfitted(design.descriptors.values())
     store, scans = monitor.stage(
-        "scan", lambda: open_and_scan(datasets, experiment.store, workers, redefine=False)
+        "scan", lambda: open_and_scan(datasets, experiment.store, workers, clean, redefine=False)
     )
     pool = Pool(scans, store, workers)
-    clean = list(
-        dict.fromkeys(Recipe(each) for each in design.descriptors.values() if not isinstance(each, Fitted))
-    )
     rows = np.flatnonzero(monitor.stage("extract", lambda: pool.extract(clean)))
     samples = pool.samples(rows)
     if unlabelled := pool.column("label").null_count:

@@ -1,6 +1,6 @@
 """`texpipe extract`: bring a store up to date with a dataset."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from texpipe.cluster.connect import Cluster
 from texpipe.datasets.options import DatasetOptions
+from texpipe.descriptors.base import Descriptor
 from texpipe.descriptors.fitted import Fitted
 from texpipe.descriptors.registry import descriptor
 from texpipe.errors import InputError
@@ -68,7 +69,9 @@ def run_extraction(
     if not chosen:
         raise InputError("no descriptor was given")
     workers = Workers(cluster, monitor)
-    opened, [scanned] = monitor.stage("scan", lambda: open_and_scan([dataset], store, workers))
+    opened, [scanned] = monitor.stage(
+        "scan", lambda: open_and_scan([dataset], store, workers, unfitted(chosen))
+    )
     recipes = [
         monitor.stage(
             f"fit {each.name}", partial(fit, each, scanned.snapshot, scanned.training, opened, workers)
@@ -83,7 +86,7 @@ def run_extraction(
     image_of, reasons = snapshot.layout[0], computed.reasons()
     status = np.full(len(snapshot.images), STATUSES.index("reused"))
     reason = np.full(len(snapshot.images), None)
-    status[image_of[computed.attempted]] = STATUSES.index("computed")
+    status[image_of[computed.attempted]] = status[scanned.described] = STATUSES.index("computed")
     status[image_of[list(reasons)]] = STATUSES.index("failed")
     reason[image_of[list(reasons)]] = list(reasons.values())
     images = snapshot.images.select(["id", "label"]).append_column("status", pa.array(STATUSES).take(status))
@@ -97,12 +100,21 @@ def run_extraction(
     )
 
 
+def unfitted(descriptors: Iterable[Descriptor]) -> list[Recipe]:
+    return list(dict.fromkeys(Recipe(each) for each in descriptors if not isinstance(each, Fitted)))
+
+
 def open_and_scan(
-    datasets: Sequence[DatasetOptions], store: str, workers: Workers, *, redefine: bool = True
+    datasets: Sequence[DatasetOptions],
+    store: str,
+    workers: Workers,
+    recipes: Sequence[Recipe] = (),
+    *,
+    redefine: bool = True,
 ) -> tuple[Store, list[Scan]]:
     listings = [list_dataset(options) for options in datasets]
     opened = Store.open(store, create=True)
-    return opened, [scan(listing, opened, workers, redefine=redefine) for listing in listings]
+    return opened, [scan(listing, opened, workers, recipes, redefine=redefine) for listing in listings]
 
 
 def extract_all(scanned: Scan, recipes: Sequence[Recipe], store: Store, workers: Workers) -> Computed:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from texpipe.datasets.options import DatasetOptions
@@ -31,6 +32,13 @@ class Recipe:
 
     def key(self, options: DatasetOptions) -> str:
         return key_of(self.terms(options))
+
+
+def in_order(recipes: Iterable[Recipe]) -> list[Recipe]:
+    """So that those which see the same pixels are adjacent."""
+    return sorted(
+        recipes, key=lambda r: (r.noise.spec if r.noise else "", r.seed, r.descriptor.keeps_channels)
+    )
 
 
 def key_of(terms: Json) -> str:

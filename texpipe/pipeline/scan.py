@@ -1,5 +1,6 @@
 """The first stage: list a dataset, hash what may have changed, and commit its snapshot."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,7 +16,9 @@ from texpipe.datasets.manifest import Manifest, PublishedSplit, find_manifest
 from texpipe.datasets.options import DatasetOptions
 from texpipe.errors import InputError
 from texpipe.locations import absolute
-from texpipe.pipeline.batches import IDENTITY, identify
+from texpipe.pipeline.batches import Order
+from texpipe.pipeline.hashing import IDENTITY, identify
+from texpipe.pipeline.recipes import Recipe, in_order
 from texpipe.pipeline.workers import Workers
 from texpipe.store.log import Superseded
 from texpipe.store.names import different_reading, name_for, same_source
@@ -32,6 +35,7 @@ class Scan:
     snapshot: Snapshot
     lists: tuple[PublishedSplit, ...]
     unreadable: dict[int, str]  # image -> reason
+    described: Rows  # images that the scan has already described
     stored: bool = True
 
     @property
@@ -58,8 +62,14 @@ def list_dataset(options: DatasetOptions) -> Listing:
     return Listing(options, find_manifest(options))
 
 
-def scan(listing: Listing, store: Store, workers: Workers, *, redefine: bool) -> Scan:
-    """Unless told to `redefine` it, leave alone a stored dataset that is read another way."""
+def scan(
+    listing: Listing, store: Store, workers: Workers, recipes: Sequence[Recipe], *, redefine: bool
+) -> Scan:
+    """Unless told to `redefine` it, leave alone a stored dataset that is read another way.
+
+    If the store has no row of any of `recipes`, no hash can save work, so files are described as they are
+    hashed. That spares a first run the reading, or downloading, of everything twice.
+    """
     options, manifest = listing.options, listing.manifest
     for note in manifest.notes:
         workers.monitor.note(note)
@@ -67,7 +77,10 @@ def scan(listing: Listing, store: Store, workers: Workers, *, redefine: bool) ->
     store.log.refresh()
     known = same_source(store, options)
     previous = load_snapshot(store, known) if known else None
-    images, unreadable = _images(listing, previous, workers)
+    held = any(store.state.of_kind("segments", recipe.key(options)) for recipe in recipes)
+    order = Order(store, options, [] if held or options.patch else in_order(recipes))
+    images, unreadable, hashed = _images(listing, previous, order, workers)
+    described = hashed if order.recipes else hashed[:0]
     if len(unreadable) == len(images):
         raise InputError(f"no image of {options.location} can be read; {images['id'][0]}: {unreadable[0]}")
     _check_size(options, images)
@@ -76,7 +89,11 @@ def scan(listing: Listing, store: Store, workers: Workers, *, redefine: bool) ->
         if differences := different_reading(previous.options, options):
             if not redefine:
                 return Scan(
-                    Snapshot(previous.name, options, images), manifest.lists, unreadable, stored=False
+                    Snapshot(previous.name, options, images),
+                    manifest.lists,
+                    unreadable,
+                    described,
+                    stored=False,
                 )
             workers.monitor.note(f"{previous.name} is now read with another {' and '.join(differences)}.")
     store.log.refresh()
@@ -85,11 +102,13 @@ def scan(listing: Listing, store: Store, workers: Workers, *, redefine: bool) ->
             snapshot = Snapshot(name_for(store, options, manifest.name, images), options, images)
             if previous is None or repr(previous.options) != repr(options) or previous.images != images:
                 commit_snapshot(store, snapshot, store.state.generation)
-            return Scan(snapshot, manifest.lists, unreadable)
+            return Scan(snapshot, manifest.lists, unreadable, described)
 
 
-def _images(listing: Listing, previous: Snapshot | None, workers: Workers) -> tuple[pa.Table, dict[int, str]]:
-    """The snapshot's table, and why some of its images could not be hashed."""
+def _images(
+    listing: Listing, previous: Snapshot | None, order: Order, workers: Workers
+) -> tuple[pa.Table, dict[int, str], Rows]:
+    """The snapshot's table, why some of its images could not be hashed, and which were read."""
     table = listing.manifest.table
     parts = [IDENTITY.empty_table()]
     sources = np.full(len(table), -1)  # each image's row in the concatenated parts
@@ -101,13 +120,14 @@ def _images(listing: Listing, previous: Snapshot | None, workers: Workers) -> tu
         sources = np.where(_unchanged(listing, previous.options, before), places.fill_null(-1), -1)
         former = pc.coalesce(before["content"], before["former"])
     filled = sum(map(len, parts))
-    files = table.select(["path", "mask"])
+    files, unknown = table.select(["path", "mask"]), np.flatnonzero(sources < 0)
     for batch, result in workers.in_batches(
-        identify, lambda batch: (listing.options, files.take(batch)), np.flatnonzero(sources < 0)
+        identify, lambda batch: (order, files.take(batch)), unknown, limit=order.batch_limit
     ):
         if isinstance(result, Crash):
-            result = pa.Table.from_pylist([{"reason": result.reason}], IDENTITY)
-        parts.append(result)
+            result = pa.Table.from_pylist([{"reason": result.reason}], IDENTITY), []
+        parts.append(result[0])
+        order.commit(result[1])
         sources[batch] = filled + np.arange(len(batch))
         filled += len(batch)
     identities = pa.concat_tables(parts).take(sources)
@@ -121,7 +141,7 @@ def _images(listing: Listing, previous: Snapshot | None, workers: Workers) -> tu
     if attributes.num_columns:  # nested, so that users may name their own columns as they like
         columns["attributes"] = attributes.to_struct_array()
     reasons = zip(np.flatnonzero(failed).tolist(), identities["reason"].drop_null().to_pylist(), strict=True)
-    return pa.table(columns).combine_chunks(), dict(reasons)
+    return pa.table(columns).combine_chunks(), dict(reasons), unknown
 
 
 def _unchanged(listing: Listing, earlier: DatasetOptions, before: pa.Table) -> NDArray[np.bool_]:

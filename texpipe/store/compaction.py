@@ -39,9 +39,12 @@ def plan_merges(store: Store) -> list[Selection]:
         index = read_index(store, segments)
         keys = region_keys(index)
         keep = first_places(keys, keys) == np.arange(len(keys))
+        sizes = [segment.meta["rows"] for segment in segments]
+        # A first run commits rows before its manifest, so newer segments may yet be claimed.
+        recent = np.repeat([made_at(s.folder) > store.state.datasets_changed for s in segments], sizes)
         if all_known:
-            keep &= pc.is_in(index["content"], wanted.combine_chunks()).to_numpy()
-        masks = np.split(keep, np.cumsum([segment.meta["rows"] for segment in segments])[:-1])
+            keep &= recent | pc.is_in(index["content"], wanted.combine_chunks()).to_numpy()
+        masks = np.split(keep, np.cumsum(sizes)[:-1])
         kept = {segment.folder: mask for segment, mask in zip(segments, masks, strict=True)}
         for run in _runs([s for s in segments if is_small(s) or not kept[s.folder].all()]):
             mask = np.concatenate([kept[segment.folder] for segment in run])

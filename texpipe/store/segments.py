@@ -16,7 +16,8 @@ Rows = NDArray[np.int64]
 
 INDEX = "index.parquet"
 DIGEST = pa.binary(16)
-REGION = ["content", "top", "left", "size"]  # a square of an image; size 0 is the whole image
+# A region is a square of an image; size 0 is the whole image.
+INDEX_SCHEMA = pa.schema({"content": DIGEST, "top": pa.int32(), "left": pa.int32(), "size": pa.int32()})
 CHUNK_BYTES = 4 << 20
 
 
@@ -30,7 +31,7 @@ def region_keys(regions: pa.Table) -> pa.Array:
         .reshape(-1, 4)
         .copy()
     )
-    for column, name in enumerate(REGION[1:]):
+    for column, name in enumerate(INDEX_SCHEMA.names[1:]):
         words[:, column] ^= regions[name].to_numpy().astype("<u4")
     keys = pa.Array.from_buffers(DIGEST, len(content), [None, pa.py_buffer(words)])
     return pc.if_else(content.is_valid(), keys, None) if content.null_count else keys
@@ -57,7 +58,7 @@ def write_segment(store: Store, key: str, regions: pa.Table, features: Features,
         config={"write_empty_chunks": True},
     )
     objects = {name: buffer.to_bytes() for name, buffer in encoded.items()}
-    objects[INDEX] = parquet(regions.select(REGION))
+    objects[INDEX] = parquet(regions)
     return store.write("segments", key, objects, meta | {"rows": rows, "n_bins": n_bins, "chunk_rows": chunk})
 
 

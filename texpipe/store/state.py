@@ -31,6 +31,7 @@ class State:
     bundles: dict[str, Bundle] = field(default_factory=dict)  # by folder, oldest first
     retired: dict[str, float] = field(default_factory=dict)  # folder -> when it was superseded
     horizon: float = 0.0  # uncommitted bundles made before this may be gone, and cannot be committed
+    datasets_changed: float = 0.0  # when a manifest was last added or removed
     generation: int = 0  # counts the entries that do more than add rows, for conditional commits
 
     def of_kind(self, kind: Kind, name: str | None = None) -> list[Bundle]:
@@ -47,6 +48,8 @@ class State:
                 removed += [
                     b.folder for b in self.bundles.values() if (b.kind, b.name) == (new.kind, new.name)
                 ]
+        if any(folder.startswith("manifests/") for folder in [*removed, *(b.folder for b in added)]):
+            self.datasets_changed = entry["time"]
         for folder in removed:
             self.bundles.pop(folder, None)
             self.retired[folder] = entry["time"]

@@ -1,0 +1,51 @@
+"""What a worker does with a batch of new files: hash them, and on a first run describe them too."""
+
+import pyarrow as pa
+
+from texpipe.datasets.files import Files
+from texpipe.pipeline.batches import Batch, Order
+from texpipe.pipeline.reading import Region, check_access, failure, views
+from texpipe.store.segments import DIGEST
+from texpipe.store.state import Bundle
+
+IDENTITY = pa.schema(
+    {
+        "content": DIGEST,
+        "unmasked": DIGEST,
+        "version": pa.string(),
+        "height": pa.int32(),
+        "width": pa.int32(),
+        "reason": pa.string(),
+    }
+)
+
+
+def identify(order: Order, images: pa.Table) -> tuple[pa.Table, list[Bundle]]:
+    """Each image's hash, with its size if patches will be cut from it; and segments for any recipes.
+
+    Images that fail a recipe, or that need tiling, are simply left for the extraction that follows.
+    """
+    files, colour = Files(order.options), order.colour
+    batch, seen = Batch(order, files), set[bytes]()
+    rows: list[tuple[object, ...]] = []
+    for path, mask in zip(images["path"].to_pylist(), images["mask"].to_pylist(), strict=True):
+        try:
+            identity = files.identify(path, mask)
+            shape: tuple[int | None, int | None] = None, None
+            if order.options.patch is not None:
+                with files.open(path, mask, identity.content) as picture:
+                    shape = picture.shape
+        except Exception as error:
+            rows.append((*[None] * (len(IDENTITY) - 1), failure(error).reason))
+            continue
+        rows.append((*identity, *shape, None))
+        if order.recipes and identity.content not in seen:
+            seen.add(identity.content)
+            region = Region(path, mask, identity.content, identity.version, 0, 0, 0)
+            [view] = views(files, [region], colour=colour)
+            batch.add(region, view, range(len(order.recipes)), identity.content)
+    if any(row[-1] for row in rows):
+        check_access(files)
+    return pa.table(
+        [list(column) for column in zip(*rows, strict=True)], schema=IDENTITY
+    ), batch.write().segments
