@@ -12,9 +12,13 @@ from contextlib import suppress
 
 from texpipe.errors import TexpipeError
 
-_ONE_THREAD = dict.fromkeys(
-    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
-)
+# Dask runs one task in each worker, and the supervisor must have no other thread when it forks.
+_ONE_THREAD = {
+    **dict.fromkeys(
+        ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+    ),
+    "JE_ARROW_MALLOC_CONF": "background_thread:false",
+}
 
 
 class LocalWorkers:
