@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import shutil
+import tempfile
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -11,10 +12,10 @@ import imagecodecs
 import numpy as np
 import tifffile
 
-from benchmarks.processes import SCRATCH
 from benchmarks.timing import texture
 from texpipe.pixels import Pixels
 
+SCRATCH = Path(os.environ.get("TEXPIPE_SCRATCH") or Path(tempfile.gettempdir(), "texpipe-benchmarks"))
 MOSAIC = 4096
 CLASSES = 20
 

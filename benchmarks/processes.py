@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 import psutil
 
 PEERS = Path(__file__).parent / "peers"
-SCRATCH = Path(os.environ.get("TEXPIPE_SCRATCH") or Path(tempfile.gettempdir(), "texpipe-benchmarks"))
 
 
 class Finished(NamedTuple):
@@ -55,8 +54,7 @@ def texpipe(*arguments: object, cwd: Path) -> Finished:
 
 
 def workplace() -> tempfile.TemporaryDirectory[str]:
-    SCRATCH.mkdir(parents=True, exist_ok=True)
-    return tempfile.TemporaryDirectory(dir=SCRATCH)
+    return tempfile.TemporaryDirectory()
 
 
 def fresh(*arguments: object) -> Finished:
