@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from texpipe.datasets import streams
 from texpipe.datasets.formats.arrays import open_zarr
@@ -14,13 +14,12 @@ from texpipe.datasets.formats.detect import open_raster
 from texpipe.datasets.formats.raster import Raster
 from texpipe.datasets.options import DatasetOptions
 from texpipe.datasets.picture import Picture, aligned, image_faults
+from texpipe.datasets.read_ahead import Content, ReadAhead
 from texpipe.datasets.walk import objects_under, stamp_of
 from texpipe.errors import ImageError, InputError
 from texpipe.locations import explained, is_remote
 
 __all__ = ["Files", "Picture"]
-
-Content = bytes | BinaryIO | str  # a small file, a large one, or the location of a Zarr folder
 
 _MASK = "mask: "
 
@@ -40,6 +39,10 @@ class Files:
     @cached_property
     def base(self) -> str:
         return streams.base_of(self.options.location)
+
+    @cached_property
+    def ahead(self) -> ReadAhead:
+        return ReadAhead(self.base)
 
     @cached_property
     def _just_read(self) -> dict[bytes | None, list[Content]]:
@@ -109,11 +112,8 @@ class Files:
         return contents
 
     def _fetch(self, path: str, stack: ExitStack) -> Content:
-        location, member = streams.locate(self.base, path)
-        if streams.is_zarr(location):
-            return location
-        content = streams.fetch(location, member)
-        return content if isinstance(content, bytes) else stack.enter_context(content)
+        content = self.ahead.fetch(path)
+        return content if isinstance(content, bytes | str) else stack.enter_context(content)
 
 
 def _raster(content: Content, page: int | None, band: int | None) -> Raster:

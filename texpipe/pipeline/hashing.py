@@ -4,7 +4,7 @@ import pyarrow as pa
 
 from texpipe.datasets.files import Files
 from texpipe.pipeline.batches import Batch, Order
-from texpipe.pipeline.reading import Region, check_access, failure, views
+from texpipe.pipeline.reading import Region, check_access, failure, views_of_file
 from texpipe.store.segments import DIGEST
 from texpipe.store.state import Bundle
 
@@ -28,7 +28,8 @@ def identify(order: Order, images: pa.Table) -> tuple[pa.Table, list[Bundle]]:
     files, colour = Files(order.options), order.colour
     batch, seen = Batch(order, files), set[bytes]()
     rows: list[tuple[object, ...]] = []
-    for path, mask in zip(images["path"].to_pylist(), images["mask"].to_pylist(), strict=True):
+    paths = list(zip(images["path"].to_pylist(), images["mask"].to_pylist(), strict=True))
+    for path, mask in files.ahead.in_turn(paths):
         try:
             identity = files.identify(path, mask)
             shape: tuple[int | None, int | None] = None, None
@@ -42,7 +43,7 @@ def identify(order: Order, images: pa.Table) -> tuple[pa.Table, list[Bundle]]:
         if order.recipes and identity.content not in seen:
             seen.add(identity.content)
             region = Region(path, mask, identity.content, identity.version, 0, 0, 0)
-            [view] = views(files, [region], colour=colour)
+            [view] = views_of_file(files, [region], colour=colour)
             batch.add(region, view, range(len(order.recipes)), identity.content)
     if any(row[-1] for row in rows):
         check_access(files)

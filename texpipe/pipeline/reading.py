@@ -85,15 +85,19 @@ def regions_of(table: pa.Table) -> list[Region]:
 
 def views(files: Files, regions: Sequence[Region], *, colour: bool) -> Iterator[View | Large | Failure]:
     """One item for each region, in order."""
-    for _, same_file in groupby(regions, key=lambda region: region[:3]):
-        wanted = list(same_file)
-        given = 0
-        try:
-            for view in _views_of_file(files, wanted, colour):
-                given += 1
-                yield view
-        except Exception as error:
-            yield from [failure(error)] * (len(wanted) - given)
+    by_file = [list(same) for _, same in groupby(regions, key=lambda region: region[:3])]
+    for _, wanted in zip(files.ahead.in_turn([same[0][:2] for same in by_file]), by_file, strict=True):
+        yield from views_of_file(files, wanted, colour=colour)
+
+
+def views_of_file(files: Files, regions: list[Region], *, colour: bool) -> Iterator[View | Large | Failure]:
+    given = 0
+    try:
+        for view in _decoded(files, regions, colour):
+            given += 1
+            yield view
+    except Exception as error:
+        yield from [failure(error)] * (len(regions) - given)
 
 
 def glimpses(files: Files, regions: Sequence[Region], *, colour: bool) -> Iterator[View | Failure]:
@@ -102,12 +106,12 @@ def glimpses(files: Files, regions: Sequence[Region], *, colour: bool) -> Iterat
         if isinstance(view, Large):
             size = min(*view, CELL)
             middle = region._replace(top=(view.height - size) // 2, left=(view.width - size) // 2, size=size)
-            yield from glimpses(files, [middle], colour=colour)
-        else:
-            yield view
+            [view] = views_of_file(files, [middle], colour=colour)
+        assert not isinstance(view, Large)
+        yield view
 
 
-def _views_of_file(files: Files, regions: list[Region], colour: bool) -> Iterator[View | Large]:
+def _decoded(files: Files, regions: list[Region], colour: bool) -> Iterator[View | Large]:
     path, mask, content, *_, size = regions[0]
     with files.open(path, mask, content) as picture:
         height, width = picture.shape

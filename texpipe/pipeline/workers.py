@@ -85,8 +85,11 @@ class Workers:
             if isinstance(outcome, Crash):
                 yield batch, outcome
             else:
-                size = max(1, int(len(batch) * seconds / outcome[0]))
+                handed = time.perf_counter()
                 yield batch, outcome[1]
+                # Commits take turns, so with many workers or a distant store, short batches would queue.
+                queueing = 2 * self.cluster.size * (time.perf_counter() - handed)
+                size = max(1, int(len(batch) * max(seconds, queueing) / outcome[0]))
         self._tick()
 
     def _hear_of_compiling(self, _event: object) -> None:

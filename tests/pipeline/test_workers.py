@@ -1,0 +1,19 @@
+import time
+
+import numpy as np
+
+from texpipe.pipeline.monitor import Monitor
+from texpipe.pipeline.workers import Workers
+
+
+def test_batches_grow_when_the_driver_is_slow_to_commit_them(cluster):
+    def sizes(commit_seconds):
+        batches = Workers(cluster, Monitor()).in_batches(
+            time.sleep, lambda batch: (len(batch) / 2000,), np.arange(1500), seconds=0.01
+        )
+        return [time.sleep(commit_seconds) or len(batch) for batch, _ in batches]
+
+    slow = sizes(0.1)
+    assert sum(slow) == 1500
+    assert max(slow) > 200
+    assert np.median(sizes(0)) <= 32

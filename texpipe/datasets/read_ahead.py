@@ -1,0 +1,69 @@
+"""Fetching the next files in threads, so that a worker does not sit out the latency of each."""
+
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from typing import BinaryIO
+
+from texpipe.datasets import streams
+from texpipe.locations import is_remote
+
+Content = bytes | BinaryIO | str  # a small file, a large one, or the location of a Zarr folder
+Paths = tuple[str, str | None]  # of an image and its mask
+
+# How far to read ahead. The bytes are reckoned from the largest file so far.
+_IMAGES, _BYTES = 32, 32 << 20
+# Threads cost more than a read from a fast local disk, so they start after this many slow fetches in a row.
+_SLOW_FETCHES, _SLOW_SECONDS = 3, 0.0005
+
+
+class ReadAhead:
+    """The files of a dataset, by their text in the manifest."""
+
+    def __init__(self, base: str) -> None:
+        self._base = base
+        self._coming: dict[str, Future[bytes | None]] = {}  # the files of the image in turn
+        self._slow = _SLOW_FETCHES if is_remote(base) else 0
+        self._largest = 0
+
+    def fetch(self, path: str) -> Content:
+        start = time.perf_counter()
+        coming = self._coming.pop(path, None)
+        content = (coming and coming.result()) or self._fetch(path)
+        self._slow = self._slow + 1 if time.perf_counter() - start > _SLOW_SECONDS else 0
+        self._largest = max(self._largest, len(content) if isinstance(content, bytes) else _BYTES)
+        return content
+
+    def in_turn(self, images: Sequence[Paths]) -> Iterator[Paths]:
+        """The images, for a loop that fetches each one's files before it takes the next."""
+        for done, image in enumerate(images):
+            if self._slow >= _SLOW_FETCHES and done + 1 < len(images):
+                yield from self._with_threads(images[done:])
+                return
+            yield image
+
+    def _with_threads(self, images: Sequence[Paths]) -> Iterator[Paths]:
+        threads, waiting = ThreadPoolExecutor(_IMAGES), iter(images)
+        asked: deque[dict[str, Future[bytes | None]]] = deque()
+        try:
+            for image in images:
+                lead = min(_IMAGES, _BYTES // self._largest) if self._largest else 1
+                for paths in islice(waiting, max(0, 1 + lead - len(asked))):
+                    asked.append({path: threads.submit(self._fetch_if_small, path) for path in paths if path})
+                self._coming = asked.popleft()
+                yield image
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+            self._coming = {}
+
+    def _fetch(self, path: str) -> Content:
+        location, member = streams.locate(self._base, path)
+        return location if streams.is_zarr(location) else streams.fetch(location, member)
+
+    def _fetch_if_small(self, path: str) -> bytes | None:
+        content = self._fetch(path)
+        if not isinstance(content, bytes | str):
+            content.close()
+        return content if isinstance(content, bytes) else None
