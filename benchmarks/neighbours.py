@@ -33,8 +33,8 @@ def measure() -> Iterator[Row]:
     )
     yield _beside_kernel("`jslqp` features of Outex", queries, gallery, 150)
     yield _beside_separate_searches(gallery)
-    for metric in ("l1", "l2"):
-        yield _beside_argmin(metric, queries, gallery)
+    for metric, name in ("l1", "manhattan"), ("l2", "euclidean"):  # by that name it multiplies matrices
+        yield _beside_argmin(metric, name, queries, gallery)
 
 
 def _beside_kernel(what: str, queries: Matrix, gallery: Matrix, target: float) -> Row:
@@ -49,12 +49,12 @@ def _beside_kernel(what: str, queries: Matrix, gallery: Matrix, target: float) -
 
 
 @threadpool_limits.wrap(1)
-def _beside_argmin(metric: str, queries: Matrix, gallery: Matrix) -> Row:
+def _beside_argmin(metric: str, name: str, queries: Matrix, gallery: Matrix) -> Row:
     return Row(
         f"`nearest` by {metric}, {len(queries):,} x {len(gallery):,}, `jslqp` features of Outex",
         "scikit-learn pairwise_distances_argmin",
         best_seconds(lambda: nearest(queries, gallery, metric=metric), rounds=3),
-        best_seconds(lambda: pairwise_distances_argmin(queries, gallery, metric=metric), rounds=1),
+        best_seconds(lambda: pairwise_distances_argmin(queries, gallery, metric=name), rounds=1),
     )
 
 

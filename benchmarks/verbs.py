@@ -18,7 +18,7 @@ def measure() -> Iterator[Row]:
     for spec in "lbp", "robust":
         fresh(*TEXPIPE, "extract", crops(100, 200), "-d", spec)  # compiles
         ours, bare = [], []
-        for _ in range(2):  # in turns, each with a warm page cache
+        for _ in range(3):  # in turns, each with a warm page cache
             ours.append(fresh(*TEXPIPE, "extract", crops(100_000, 200), "-d", spec, "--workers", 2).seconds)
             bare.append(fresh(PEERS / "bare_loop.py", crops(100_000, 200), spec).seconds)
         work = f"`texpipe extract -d {spec}`, 100,000 PNG files of 200x200"

@@ -22,7 +22,7 @@ Filter = NDArray[np.float64]
 fused = kernel(_nrt=False, fastmath={"contract"})
 fused_callee = kernel(_nrt=False, fastmath={"contract"}, forceinline=True, no_cpython_wrapper=True)
 
-# Two running sums of `LANES` values fit in the registers of AVX-512. Elsewhere they take turns.
+# Four running sums of `LANES` values fit in the registers of AVX-512. Elsewhere they take turns.
 _ROOMY = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 _LINE = 16  # float32 values in a cache line; a load that straddles two lines costs double
 _STRIP = 8192  # pixels, so that some fifty responses to a strip stay in cache
@@ -104,12 +104,13 @@ def parity_responses(strip: Strip, bank: Bank, radius: int) -> Map:
     columns = aligned(2 * len(bank.pairs) * pitch).reshape(-1, 2, pitch)
     columns[..., n:] = 0
     out = aligned(4 * (len(bank.starts) - 1) * n).reshape(-1, 4, n)
-    _separable(strip.flat, strip.stride, radius, *bank, columns, out)
+    _columns(strip.flat, radius * strip.stride, n, strip.stride, bank.pairs, columns)
+    _rows(columns, radius, *bank, out)
     return out
 
 
 def dense_responses(strip: Strip, side: int, weights: Map) -> Map:
-    """Correlate windows of that side with filters (n_filters, side²). The number of filters is even."""
+    """Correlate windows of that side with filters (n_filters, side²)."""
     n = strip.rows * strip.stride
     out = aligned(len(weights) * n)
     _dense(strip.flat, n, strip.offsets(side), weights, out)
@@ -117,63 +118,111 @@ def dense_responses(strip: Strip, side: int, weights: Map) -> Map:
 
 
 @fused_callee
-def two_products(source: Map, at: int, offsets: NDArray[np.int64], weights: Map, row: int) -> Vector:
-    """Weighted sums of `source[at + offsets]` by two rows of `weights`, which share each load."""
-    first = second = cast(0, source)
+def product(source: Map, at: int, offsets: NDArray[np.int64], weights: Map) -> Vector:
+    """The weighted sum of `source[at + offsets]`."""
+    total = cast(0, source)
+    for i in range(len(offsets)):
+        total += load(source, at + offsets[i]) * weights[i]
+    return total
+
+
+@fused_callee
+def four_products(source: Map, at: int, offsets: NDArray[np.int64], weights: Map, row: int) -> Vector:
+    """The `product` with each of four rows of `weights`, which share each load."""
+    first = second = third = fourth = cast(0, source)
     for i in range(len(offsets)):
         values = load(source, at + offsets[i])
         first += values * weights[row, i]
-        if _ROOMY:
-            second += values * weights[row + 1, i]
-    for i in range(0 if _ROOMY else len(offsets)):
-        second += load(source, at + offsets[i]) * weights[row + 1, i]
-    return first, second
+        second += values * weights[row + 1, i]
+        third += values * weights[row + 2, i]
+        fourth += values * weights[row + 3, i]
+    return first, second, third, fourth
+
+
+@fused_callee
+def in_fours(weights: Map) -> int:
+    """How many rows to take by `four_products`."""
+    return len(weights) // 4 * 4 if _ROOMY else 0
 
 
 @fused
 def _dense(flat: Map, n: int, offsets: NDArray[np.int64], weights: Map, out: Map) -> None:
     for at in range(0, n, LANES):
-        for row in range(0, len(weights), 2):
-            first, second = two_products(flat, at, offsets, weights, row)
+        for row in range(0, in_fours(weights), 4):
+            first, second, third, fourth = four_products(flat, at, offsets, weights, row)
             store(out, row * n + at, first)
             store(out, (row + 1) * n + at, second)
+            store(out, (row + 2) * n + at, third)
+            store(out, (row + 3) * n + at, fourth)
+        for row in range(in_fours(weights), len(weights)):
+            store(out, row * n + at, product(flat, at, offsets, weights[row]))
 
 
 @fused_callee
-def _add_pair(
-    source: Map, at: int, step: int | np.int64, pair: Map, length: int, even: Vector, odd: Vector
-) -> Vector:
+def _add_tap(source: Map, at: int, step: int | np.int64, pair: Map, i: int, sums: Vector) -> Vector:
     """Opposite pixels share a multiplication, which also makes the odd filter exactly zero on flat ground."""
-    even += load(source, at) * pair[0, 0]
-    for i in range(1, length):
-        ahead, behind = load(source, at + i * step), load(source, at - i * step)
-        even += (ahead + behind) * pair[0, i]
-        if _ROOMY:
-            odd += (ahead - behind) * pair[1, i]
-    for i in range(1, 0 if _ROOMY else length):
-        odd += (load(source, at + i * step) - load(source, at - i * step)) * pair[1, i]
-    return even, odd
+    ahead, behind = load(source, at + i * step), load(source, at - i * step)
+    return sums[0] + (ahead + behind) * pair[0, i], sums[1] + (ahead - behind) * pair[1, i]
+
+
+@fused_callee
+def _down(source: Map, at: int, stride: int, one: Map, other: Map) -> Vector:
+    """Two vertical pairs on the same pixels, which the compiler loads and folds once for both."""
+    zero, centre = cast(0, source), load(source, at)
+    first, second = (centre * one[0, 0], zero), (centre * other[0, 0], zero)
+    for i in range(1, one.shape[1]):
+        first = _add_tap(source, at, stride, one, i, first)
+        second = _add_tap(source, at, stride, other, i, second)
+    return first, second
+
+
+@fused_callee
+def _add_across(source: Map, at: int, pair: Map, length: int, sums: Vector) -> Vector:
+    """Taps whose pixels lie whole cache lines apart go together, as most of their loads are the same."""
+    sums = sums[0] + load(source, at) * pair[0, 0], sums[1]
+    half, step = _LINE // 2, np.int64(1)
+    triples, singles = min(max(length - _LINE, 1), half), min(max(_LINE + 1 - length, 1), half)
+    for i in range(1, min(singles, length)):
+        sums = _add_tap(source, at, step, pair, i, sums)
+    for i in range(1, triples):
+        sums = _add_tap(source, at, step, pair, i, sums)
+        sums = _add_tap(source, at, step, pair, _LINE - i, sums)
+        sums = _add_tap(source, at, step, pair, _LINE + i, sums)
+    for i in range(max(singles, triples), half):
+        sums = _add_tap(source, at, step, pair, i, sums)
+        sums = _add_tap(source, at, step, pair, _LINE - i, sums)
+    for i in range(half, min(length, 3 * half), half):
+        sums = _add_tap(source, at, step, pair, i, sums)
+    for i in range(3 * half, length):
+        sums = _add_tap(source, at, step, pair, i, sums)
+    return sums
+
+
+@fused_callee
+def _store_pair(rows: Map, row: int, at: int, sums: Vector) -> None:
+    store(rows[row], at, sums[0])
+    store(rows[row + 1], at, sums[1])
 
 
 @fused
-def _separable(
-    flat: Map,
-    stride: int,
-    radius: int,
-    pairs: Map,
-    lengths: NDArray[np.int64],
-    starts: NDArray[np.int64],
-    columns: Map,
-    out: Map,
+def _columns(flat: Map, start: int, n: int, stride: int, pairs: Map, columns: Map) -> None:
+    for at in range(0, n, LANES):
+        for term in range(0, len(pairs), 2 if _ROOMY else 1):
+            one, following = pairs[term, 0], min(term + 1, len(pairs) - 1)
+            if _ROOMY:
+                first, second = _down(flat, start + at, stride, one, pairs[following, 0])
+                _store_pair(columns[following], 0, at, second)
+                _store_pair(columns[term], 0, at, first)
+            else:  # the compiler drops the sums that are not stored
+                store(columns[term, 0], at, _down(flat, start + at, stride, one, one)[0][0])
+                store(columns[term, 1], at, _down(flat, start + at, stride, one, one)[0][1])
+
+
+@fused
+def _rows(
+    columns: Map, start: int, pairs: Map, lengths: NDArray[np.int64], starts: NDArray[np.int64], out: Map
 ) -> None:
-    zero = cast(0, flat)
-    for at in range(0, out.shape[2], LANES):
-        for term in range(len(pairs)):
-            even, odd = _add_pair(
-                flat, radius * stride + at, stride, pairs[term, 0], pairs.shape[3], zero, zero
-            )
-            store(columns[term, 0], at, even)
-            store(columns[term, 1], at, odd)
+    zero = cast(0, columns)
     for number in range(len(out)):
         for parity in range(2):
             for at in range(0, out.shape[2], LANES):
@@ -182,9 +231,12 @@ def _separable(
                     length = lengths[term, parity]
                     if length > 0:
                         source, pair = columns[term, parity], pairs[term, 1 + parity]
-                        even, odd = _add_pair(source, radius + at, np.int64(1), pair, length, even, odd)
-                store(out[number, 2 * parity], at, even)
-                store(out[number, 2 * parity + 1], at, odd)
+                        if _ROOMY:
+                            even, odd = _add_across(source, start + at, pair, length, (even, odd))
+                        else:
+                            even, _ = _add_across(source, start + at, pair, length, (even, odd))
+                            _, odd = _add_across(source, start + at, pair, length, (even, odd))
+                _store_pair(out[number], 2 * parity, at, (even, odd))
 
 
 @kernel(fastmath={"reassoc", "contract"})

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from texpipe.kernels.banks import aligned, fused, two_products
+from texpipe.kernels.banks import aligned, four_products, fused, fused_callee, in_fours, product
 from texpipe.kernels.gaussian import Map
 from texpipe.kernels.jit import kernel
-from texpipe.kernels.lanes import LANES, cast, maximum, store, where
+from texpipe.kernels.lanes import LANES, Vector, cast, maximum, store, where
 
 Labels = NDArray[np.uint16]
 
@@ -18,9 +18,7 @@ class Dictionary:
     """Textons (n, dimensions), laid out for search: the nearest c to x has the largest x·c - |c|²/2."""
 
     def __init__(self, textons: Map) -> None:
-        self._textons = np.ascontiguousarray(
-            np.concatenate([textons, textons[: len(textons) % 2]]), np.float32
-        )
+        self._textons = np.array(textons, np.float32, order="C")
         self._biases = np.square(self._textons).sum(axis=1) / 2
         self._offsets = np.arange(textons.shape[1]) * LANES
 
@@ -44,14 +42,20 @@ def _nearest(
             for x in range(min(LANES, len(source))):
                 target[x] = source[x]
         best, label = cast(-np.inf, block), cast(0, labels)
-        for row in range(0, len(textons), 2):
-            first, second = two_products(block, 0, offsets, textons, row)
-            first, second = first - biases[row], second - biases[row + 1]
-            label = where(first > best, row, label)
-            best = maximum(first, best)
-            label = where(second > best, row + 1, label)
-            best = maximum(second, best)
+        for row in range(0, in_fours(textons), 4):
+            first, second, third, fourth = four_products(block, 0, offsets, textons, row)
+            best, label = _better(first - biases[row], row, best, label)
+            best, label = _better(second - biases[row + 1], row + 1, best, label)
+            best, label = _better(third - biases[row + 2], row + 2, best, label)
+            best, label = _better(fourth - biases[row + 3], row + 3, best, label)
+        for row in range(in_fours(textons), len(textons)):
+            best, label = _better(product(block, 0, offsets, textons[row]) - biases[row], row, best, label)
         store(labels, at, label)
+
+
+@fused_callee
+def _better(score: Vector, row: int, best: Vector, label: Vector) -> Vector:
+    return maximum(score, best), where(score > best, row, label)
 
 
 def contrast_normalised(responses: Map, height: int, width: int) -> Map:
