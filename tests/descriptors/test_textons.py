@@ -114,7 +114,8 @@ def test_kmeans_finds_separate_clusters():
 
 def test_a_pixel_midway_between_textons_takes_the_lower():
     dictionary = Dictionary(np.array([[5], [1], [3], [1], [7]], np.float32))
-    assert dictionary.nearest(np.array([[2, 4, 1, 6, 9]], np.float32)).tolist() == [1, 0, 1, 0, 4]
+    pixels = np.array([[[2, 4, 1, 6, 9]]], np.float32)
+    assert dictionary.nearest(pixels, np.ones((1, 5), np.float32)).tolist() == [[1, 0, 1, 0, 4]]
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,9 @@ _MAX_STEPS = 50
 def kmeans(points: Map, k: int, rng: np.random.Generator) -> Map:
     """`k` centres of points (n, dimensions). With fewer different points than that, some centres repeat."""
     centres = _spread_out(points, k, rng)
-    columns = np.ascontiguousarray(points.T)
+    row, scales = np.ascontiguousarray(points.T)[:, None], np.ones((1, len(points)), np.float32)
     for _ in range(_MAX_STEPS):
-        labels = Dictionary(centres).nearest(columns)
+        [labels] = Dictionary(centres).nearest(row, scales)
         sums, sizes = np.zeros(centres.shape), np.bincount(labels, minlength=k)[:, None]
         add_by_label(points, labels, sums)
         moved = np.where(sizes > 0, sums / np.maximum(sizes, 1), centres).astype(np.float32)

@@ -16,7 +16,7 @@ from texpipe.descriptors.tile import NOTHING_VALID, Tile
 from texpipe.errors import ImageError, InputError
 from texpipe.kernels.banks import Strip, dense_responses, strips
 from texpipe.kernels.gaussian import Map
-from texpipe.kernels.textons import MAX_TEXTONS, Dictionary, Labels, contrast_normalised
+from texpipe.kernels.textons import MAX_TEXTONS, Dictionary, Labels, contrast_scales
 
 _CLASS_SAMPLES = 20_000  # pixels that one class's k-means sees
 _MAX_PER_CLASS = 1000
@@ -56,8 +56,8 @@ class Textons(Fitted):
         dictionary = self._dictionary
         labels: Labels = np.zeros(tile.pixels.shape, np.uint16)
         inside = labels[self.halo :, self.halo : labels.shape[1] - self.halo]
-        for rows, vectors in self._vectors(tile):
-            inside[rows] = dictionary.nearest(vectors).reshape(-1, inside.shape[1])
+        for rows, responses, scales in self._measurements(tile):
+            inside[rows] = dictionary.nearest(responses, scales)
         yield Codes(labels, tile.area(self.halo, self.halo))
 
     def sample(self, tile: Tile, rng: np.random.Generator, class_size: int) -> Model:
@@ -70,9 +70,10 @@ class Textons(Fitted):
             chosen if area.valid is None else np.flatnonzero(area.valid[area.box.slices])[chosen]
         )
         parts, start = [], 0
-        for _, vectors in self._vectors(tile):
-            stop = start + vectors.shape[1]
-            parts.append(vectors[:, chosen[(start <= chosen) & (chosen < stop)] - start].T)
+        for _, responses, scales in self._measurements(tile):
+            stop = start + scales.size
+            y, x = np.divmod(chosen[(start <= chosen) & (chosen < stop)] - start, scales.shape[1])
+            parts.append((responses[:, y, x] * scales[y, x]).T)
             start = stop
         return {"vectors": np.concatenate(parts)}
 
@@ -92,11 +93,12 @@ class Textons(Fitted):
     def _dictionary(self) -> Dictionary:
         return Dictionary(self.learned["textons"])
 
-    def _vectors(self, tile: Tile) -> Iterator[tuple[slice, Map]]:
+    def _measurements(self, tile: Tile) -> Iterator[tuple[slice, Map, Map]]:
         image = standardised(tile).values
         if (width := image.shape[1] - 2 * self.halo) > 0:
             for rows, strip in strips(image, self.halo):
-                yield rows, contrast_normalised(self.measure(strip), rows.stop - rows.start, width)
+                responses = self.measure(strip)
+                yield rows, responses, contrast_scales(responses, rows.stop - rows.start, width)
 
 
 @dataclass(frozen=True, kw_only=True)

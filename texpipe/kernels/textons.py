@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from texpipe.kernels.banks import aligned, four_products, fused, fused_callee, in_fours, product
 from texpipe.kernels.gaussian import Map
 from texpipe.kernels.jit import kernel
-from texpipe.kernels.lanes import LANES, Vector, cast, maximum, store, where
+from texpipe.kernels.lanes import LANES, Vector, cast, load, maximum, store, where
 
 Labels = NDArray[np.uint16]
 
@@ -22,25 +22,45 @@ class Dictionary:
         self._biases = np.square(self._textons).sum(axis=1) / 2
         self._offsets = np.arange(textons.shape[1]) * LANES
 
-    def nearest(self, vectors: Map) -> Labels:
-        """For each column of (dimensions, n), its nearest texton; the lower one where two are as near."""
-        labels = np.empty(vectors.shape[1] + LANES, np.uint16)
-        block = aligned(len(vectors) * LANES)
+    def nearest(self, responses: Map, scales: Map) -> Labels:
+        """The nearest texton to each `responses[:, y, x] * scales[y, x]`; the lower where two are as near."""
+        labels = np.empty(scales.size + LANES, np.uint16)
+        block = aligned(len(responses) * LANES)
         block.fill(0)
-        _nearest(vectors, self._textons, self._biases, self._offsets, block, labels)
-        return labels[:-LANES]
+        _nearest(responses, scales, self._textons, self._biases, self._offsets, block, labels)
+        return labels[:-LANES].reshape(scales.shape)
+
+
+@fused_callee
+def _gather(responses: Map, scales: Map, at: int, block: Map) -> None:
+    """The scaled vectors of `LANES` pixels, which may span several rows."""
+    height, width = scales.shape
+    y, left, filled = at // width, at % width, 0
+    while filled < LANES and y < height:
+        n, scale = min(LANES - filled, width - left), scales[y, left:]
+        for i in range(len(responses)):
+            source, target = responses[i, y, left:], block[i * LANES + filled :]
+            if n == LANES:
+                store(target, 0, load(source, 0) * load(scale, 0))
+            else:
+                for x in range(n):
+                    target[x] = source[x] * scale[x]
+        y, left, filled = y + 1, 0, filled + n
 
 
 @fused
 def _nearest(
-    vectors: Map, textons: Map, biases: Map, offsets: NDArray[np.int64], block: Map, labels: Labels
+    responses: Map,
+    scales: Map,
+    textons: Map,
+    biases: Map,
+    offsets: NDArray[np.int64],
+    block: Map,
+    labels: Labels,
 ) -> None:
     # A block of pixels stays in the first cache, and its best scores in registers, while all textons go by.
-    for at in range(0, vectors.shape[1], LANES):
-        for i in range(len(vectors)):
-            source, target = vectors[i, at:], block[i * LANES :]
-            for x in range(min(LANES, len(source))):
-                target[x] = source[x]
+    for at in range(0, scales.size, LANES):
+        _gather(responses, scales, at, block)
         best, label = cast(-np.inf, block), cast(0, labels)
         for row in range(0, in_fours(textons), 4):
             first, second, third, fourth = four_products(block, 0, offsets, textons, row)
@@ -58,24 +78,22 @@ def _better(score: Vector, row: int, best: Vector, label: Vector) -> Vector:
     return maximum(score, best), where(score > best, row, label)
 
 
-def contrast_normalised(responses: Map, height: int, width: int) -> Map:
-    """The top left of (dimensions, rows, stride) as columns F, each scaled to length log(1 + |F| / 0.03)."""
-    vectors = np.empty((len(responses), height * width), np.float32)
-    squares = np.zeros(height * width, np.float32)
-    _gather(responses, height, width, vectors, squares)
-    lengths = np.maximum(np.sqrt(squares), np.float32(1e-12))
-    vectors *= np.log1p(lengths / _WEBER) / lengths
-    return vectors
+def contrast_scales(responses: Map, height: int, width: int) -> Map:
+    """What scales each vector F in the top left of a strip's responses to length log(1 + |F| / 0.03)."""
+    squares = np.empty(responses.shape[1:], np.float32)
+    _add_squares(responses.reshape(len(responses), -1), squares.reshape(-1))
+    lengths = np.maximum(np.sqrt(squares[:height, :width]), np.float32(1e-12))
+    return np.asarray(np.log1p(lengths / _WEBER) / lengths, np.float32)
 
 
 @fused
-def _gather(responses: Map, height: int, width: int, vectors: Map, squares: Map) -> None:
-    for i in range(len(responses)):
-        for y in range(height):
-            source, target, total = responses[i, y], vectors[i, y * width :], squares[y * width :]
-            for x in range(width):
-                target[x] = source[x]
-                total[x] += source[x] * source[x]
+def _add_squares(responses: Map, squares: Map) -> None:
+    for at in range(0, len(squares), LANES):
+        total = cast(0, squares)
+        for i in range(len(responses)):
+            values = load(responses[i], at)
+            total += values * values
+        store(squares, at, total)
 
 
 @fused
