@@ -59,9 +59,9 @@ def _kept(name: str, write: Callable[[Path], None]) -> Path:
         partial.mkdir(parents=True)
         write(partial)
         partial.rename(folder)
-    for directory, _, names in os.walk(
-        folder
-    ):  # into the page cache, so that no contestant pays for the disk
+        os.sync()
+    # Into the page cache, so that no contestant pays for the disk.
+    for directory, _, names in os.walk(folder):
         for file in names:
             with open(f"{directory}/{file}", "rb", buffering=0) as stream:
                 while stream.read(1 << 17):
