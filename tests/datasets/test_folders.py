@@ -258,3 +258,14 @@ def test_an_image_without_its_mask_fails_and_no_masks_at_all_is_an_error(tmp_pat
         read_all(tmp_path / "photos", masks=str(tmp_path / "some"))
     with pytest.raises(InputError, match="holds no mask for any image"):
         manifest(tmp_path / "photos", masks=str(tmp_path / "none"))
+
+
+@pytest.mark.parametrize("name", ["", "files.csv"])
+def test_a_dataset_with_too_much_text_is_refused_before_it_is_all_listed(tmp_path, monkeypatch, name):
+    paths = [f"{number:0100}.png" for number in range(10_000)]
+    for path in paths:
+        (tmp_path / path).touch()
+    put(tmp_path / "files.csv", "\n".join(["path", *paths]))
+    monkeypatch.setattr("texpipe.datasets.columns.MAX_TEXT", 500_000)
+    with pytest.raises(InputError, match=r"after 8,192 files, .* id column is over the limit of 500,000"):
+        manifest(tmp_path / name)

@@ -1,6 +1,6 @@
 """The columns of a manifest, and the published splits that go with it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ _SIDES = {
 _ENDINGS = ["", *(gap + word for gap in ("", "_", "-", " ") for word in ("set", "data", "images"))]
 SPLITS = {name + ending: side for name, side in _SIDES.items() for ending in _ENDINGS}
 BATCH = 4096  # rows that are Python objects at a time; as Arrow they take a quarter of the memory
+MAX_TEXT = 2_000_000_000  # bytes in a column, since Arrow's strings have 32-bit offsets
 _SHOWN = 10
 
 
@@ -27,6 +28,19 @@ class PublishedSplit(NamedTuple):
     problem: str | None
     train: NDArray[np.int64]
     test: NDArray[np.int64]
+
+
+def within_limit(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Batches of a manifest's rows, refused as soon as they are too many."""
+    sizes, rows = np.zeros((), np.int64), 0
+    for batch in batches:
+        sizes, rows = sizes + [column.nbytes for column in batch.columns], rows + len(batch)
+        if sizes.max() > MAX_TEXT:
+            raise InputError(
+                f"after {rows:,} files, the {batch.column_names[sizes.argmax()]} column is over the "
+                f"limit of {MAX_TEXT:,} bytes; split the dataset into several, which can share a store"
+            )
+        yield batch
 
 
 def with_column(table: pa.Table, name: str, values: Any) -> pa.Table:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from texpipe.datasets import names, streams
-from texpipe.datasets.columns import BATCH, SPLITS, refuse, with_column
+from texpipe.datasets.columns import BATCH, SPLITS, refuse, with_column, within_limit
 from texpipe.datasets.listing import list_location
 from texpipe.datasets.masks import joint_stamp
 from texpipe.datasets.sheets import read_sheet
@@ -28,9 +28,8 @@ def read_listed(location: str) -> pa.Table:
     sheet, lines = read_sheet(location)
     unit = "row" if location.lower().endswith(".parquet") else "line"
     finder, faults = _Finder(streams.base_of(location)), list[Fault]()
-    files = pa.concat_tables(
-        _files(sheet.slice(start, BATCH), start, finder, faults) for start in range(0, len(sheet), BATCH)
-    )
+    batches = (_files(sheet.slice(at, BATCH), at, finder, faults) for at in range(0, len(sheet), BATCH))
+    files = pa.concat_tables(within_limit(batches))
     first = pc.index_in(files["id"], files["id"], skip_nulls=True).fill_null(-1).to_numpy()
     for row in np.flatnonzero((first >= 0) & (first != np.arange(len(first)))).tolist():
         faults.append((row, f"{sheet['path'][row]} is a duplicate of {unit} {lines[first[row]]}"))

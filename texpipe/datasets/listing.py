@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from texpipe.datasets import names, streams
-from texpipe.datasets.columns import BATCH
+from texpipe.datasets.columns import BATCH, within_limit
 from texpipe.datasets.walk import Found, Note, stamp_of, walk
 from texpipe.errors import InputError
 
 Row = tuple[str, str | None, str | None, str | None]  # the path is None where it equals the id
-_COLUMNS = ("id", "path", "stamp", "label")
+_SCHEMA = pa.schema(dict.fromkeys(["id", "path", "stamp", "label"], pa.string()))
 
 
 @dataclass(frozen=True)
@@ -71,16 +71,18 @@ def _members(base: str, archives: list[Found], *, prefixed: bool) -> Iterator[Ro
 
 
 def _listing(rows: Iterator[Row], *, shards: bool = False) -> Listing:
-    columns: list[list[pa.Array]] = [[] for _ in _COLUMNS]
     lists: dict[str, str] = {}
-    while batch := list(islice(rows, BATCH)):
-        texts = {row[0]: row[1] or row[0] for row in batch if row[0][-4:].lower() == ".txt"}
-        lists |= texts
-        for chunks, values in zip(
-            columns, zip(*(row for row in batch if row[0] not in texts), strict=True), strict=False
-        ):
-            chunks.append(pa.array(values, pa.string()))
-    order = pc.sort_indices(pa.chunked_array(columns[0], pa.string()))
-    ids, paths, stamps, labels = (pa.chunked_array(columns.pop(0), pa.string()).take(order) for _ in _COLUMNS)
+
+    def batches() -> Iterator[pa.Table]:
+        yield _SCHEMA.empty_table()
+        while batch := list(islice(rows, BATCH)):
+            texts = {row[0]: row[1] or row[0] for row in batch if row[0][-4:].lower() == ".txt"}
+            lists.update(texts)
+            if images := [row for row in batch if row[0] not in texts]:
+                yield pa.table(list(zip(*images, strict=True)), schema=_SCHEMA)
+
+    columns = pa.concat_tables(within_limit(batches())).columns
+    order = pc.sort_indices(columns[0])
+    ids, paths, stamps, labels = (columns.pop(0).take(order) for _ in _SCHEMA)  # each is freed in turn
     paths = ids if paths.null_count == len(paths) else pc.coalesce(paths, ids)
-    return Listing(pa.table([ids, paths, stamps, labels], _COLUMNS), lists, shards)
+    return Listing(pa.table([ids, paths, stamps, labels], schema=_SCHEMA), lists, shards)
