@@ -31,6 +31,15 @@ def test_racing_writers_each_land_exactly_once(store):
     assert sorted(b.name for b in state.bundles.values()) == [f"{w}-{n}" for w in range(4) for n in range(10)]
 
 
+def test_runs_that_start_together_all_get_the_new_store(tmp_path):
+    with ThreadPoolExecutor(4) as pool:
+        for number in range(50):
+            opened = pool.map(
+                lambda place: Store.open(place, create=True), [tmp_path / f"{number}/store"] * 4
+            )
+            assert [each.state.number for each in opened] == [0] * 4
+
+
 def test_a_commit_whose_reply_was_lost_is_not_repeated(store, monkeypatch):
     opened = Store.open(store, create=True)
     create = Objects.create

@@ -41,10 +41,12 @@ class Store:
 
     def has_marker(self, *, create: bool = False) -> bool:
         """Whether the format marker is intact. Refuses, untouched, what is not a store of this format."""
-        if not is_remote(self.location) and not os.path.isdir(self.location):
-            if os.path.exists(self.location) or not create:
+        if not is_remote(self.location):
+            if create:
+                with suppress(FileExistsError):  # also when another run has just made it
+                    os.makedirs(self.location)
+            if not os.path.isdir(self.location):
                 raise InputError(f"there is no store at {self.location}")
-            os.makedirs(self.location, exist_ok=True)
         if self.objects.get(MARKER) is None and not set(self.objects.children()) - _HARMLESS:
             if not create:
                 raise InputError(f"there is no store at {self.location}")
