@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft, ndimage
+from scipy import fft, ndimage, special
 from skimage.feature import local_binary_pattern
 from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
@@ -18,7 +18,9 @@ from benchmarks.timing import Row, best_seconds, texture
 from tests.reference.textons import circle_spectra, gabor_filters, mr8_filters
 from texpipe import descriptor
 from texpipe.descriptors.filter_banks import harmonics
+from texpipe.descriptors.fitted import Fitted
 from texpipe.descriptors.textons import Textons
+from texpipe.kernels.circular_gabor import FREQUENCIES, REACH
 from texpipe.pixels import Pixels
 
 Shape = tuple[int, ...]
@@ -29,6 +31,7 @@ def measure() -> Iterator[Row]:
     peers: dict[str, tuple[str, Callable[[Shape], Peer]]] = {
         "gabor": ("SciPy FFT", _gabor),
         "dns-lbp": ("SciPy box filters + scikit-image", lambda _: _dns_lbp),
+        "dlbp-ngf": ("SciPy FFT + scikit-image", lambda shape: _dlbp_ngf(shape, described.n_bins - 4)),
         "vz-mr8": ("SciPy FFT + scikit-learn", _mr8),
         "vz-joint": ("NumPy + scikit-learn", lambda _: _aligned_patches),
         "vz-joint:aligned=false": ("NumPy + scikit-learn", lambda _: partial(_patches, size=7)),
@@ -36,7 +39,7 @@ def measure() -> Iterator[Row]:
     }
     for spec, (name, prepare) in peers.items():
         described = descriptor(spec)
-        if isinstance(described, Textons):
+        if isinstance(described, Fitted):
             described = described.fit(np.split(texture(128, 24 * 128), 24, axis=1), range(24))
         for image in (texture(128, 128), texture(200, 200), texture(480, 640)):
             peer = prepare(image.shape)
@@ -87,6 +90,25 @@ def _dns_lbp(image: Pixels) -> Pixels:
                 distances[dy + 10, dx + 10] = np.sqrt(np.abs(squares)).mean()
     codes = local_binary_pattern(image, 24, 3, "uniform")[3:-3, 3:-3].astype(np.uint8).ravel()
     return np.concatenate([np.bincount(codes, minlength=26) / codes.size, circle_spectra(distances)])
+
+
+def _dlbp_ngf(shape: Shape, kept: int) -> Peer:
+    size = [fft.next_fast_len(side + 2 * REACH, real=True) for side in shape]
+    cycles = np.multiply.outer(FREQUENCIES, np.hypot(*np.ogrid[-REACH : REACH + 1, -REACH : REACH + 1]))
+    bells, waves = np.exp(-2 * cycles**2), special.j0(2 * np.pi * cycles)
+    bells /= bells.sum(axis=(1, 2), keepdims=True)
+    filters = bells * (waves - (bells * waves).sum(axis=(1, 2), keepdims=True))
+    spectra = fft.rfft2(filters.astype(np.float32), size)
+
+    def describe(image: Pixels) -> Pixels:
+        codes = local_binary_pattern(image, 16, 2, "ror")[2:-2, 2:-2].astype(np.uint16).ravel()
+        shares = np.sort(np.bincount(codes))[::-1][:kept] / codes.size
+        spectrum = fft.rfft2(np.pad(_standardised(image), REACH, "edge"), size)
+        maps = (fft.irfft2(spectrum * own, size)[2 * REACH :, 2 * REACH :] for own in spectra)
+        means = np.array([np.abs(each[: shape[0], : shape[1]]).mean() for each in maps])
+        return np.concatenate([shares, means / means.sum()])
+
+    return describe
 
 
 def _mr8(shape: Shape) -> Peer:
