@@ -52,6 +52,7 @@ class FlowMonitor(Monitor):
         assert context.flow_run
         assert isinstance(context.client, SyncPrefectClient)
         self._client, self._run = context.client, context.flow_run.id
+        self._deployed = context.flow_run.deployment_id is not None
         self._terminal = terminal
         self._bar: UUID | None = None
         self._name = ""
@@ -93,7 +94,9 @@ class FlowMonitor(Monitor):
     def cancellable(self) -> Iterator[None]:
         try:
             yield
-        except RunCancelled as error:
+        except (RunCancelled, KeyboardInterrupt) as error:
+            if isinstance(error, KeyboardInterrupt) and not self._deployed:
+                raise  # it is the caller's to handle
             self._client.set_flow_run_state(self._run, Cancelled(), force=True)
             raise Abort(str(error)) from None  # after any other exception, Prefect would mark the run failed
 
