@@ -10,20 +10,17 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba.core.registry import cpu_target
 from numpy.typing import NDArray
 
 from texpipe.kernels.gaussian import Map
 from texpipe.kernels.jit import kernel
-from texpipe.kernels.lanes import LANES, Vector, cast, load, store
+from texpipe.kernels.lanes import LANES, ROOMY, Vector, cast, load, store
 
 Filter = NDArray[np.float64]
 
 fused = kernel(_nrt=False, fastmath={"contract"})
 fused_callee = kernel(_nrt=False, fastmath={"contract"}, forceinline=True, no_cpython_wrapper=True)
 
-# Four running sums of `LANES` values fit in the registers of AVX-512. Elsewhere they take turns.
-_ROOMY = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 _LINE = 16  # float32 values in a cache line; a load that straddles two lines costs double
 _STRIP = 8192  # pixels, so that some fifty responses to a strip stay in cache
 
@@ -128,33 +125,32 @@ def product(source: Map, at: int, offsets: NDArray[np.int64], weights: Map) -> V
 
 @fused_callee
 def four_products(source: Map, at: int, offsets: NDArray[np.int64], weights: Map, row: int) -> Vector:
-    """The `product` with each of four rows of `weights`, which share each load."""
+    """The `product` with each of four rows of `weights`, which share loads as far as registers allow."""
     first = second = third = fourth = cast(0, source)
     for i in range(len(offsets)):
         values = load(source, at + offsets[i])
         first += values * weights[row, i]
         second += values * weights[row + 1, i]
+        if ROOMY:
+            third += values * weights[row + 2, i]
+            fourth += values * weights[row + 3, i]
+    for i in range(0 if ROOMY else len(offsets)):
+        values = load(source, at + offsets[i])
         third += values * weights[row + 2, i]
         fourth += values * weights[row + 3, i]
     return first, second, third, fourth
 
 
-@fused_callee
-def in_fours(weights: Map) -> int:
-    """How many rows to take by `four_products`."""
-    return len(weights) // 4 * 4 if _ROOMY else 0
-
-
 @fused
 def _dense(flat: Map, n: int, offsets: NDArray[np.int64], weights: Map, out: Map) -> None:
     for at in range(0, n, LANES):
-        for row in range(0, in_fours(weights), 4):
+        for row in range(0, len(weights) - 3, 4):
             first, second, third, fourth = four_products(flat, at, offsets, weights, row)
             store(out, row * n + at, first)
             store(out, (row + 1) * n + at, second)
             store(out, (row + 2) * n + at, third)
             store(out, (row + 3) * n + at, fourth)
-        for row in range(in_fours(weights), len(weights)):
+        for row in range(len(weights) // 4 * 4, len(weights)):
             store(out, row * n + at, product(flat, at, offsets, weights[row]))
 
 
@@ -207,15 +203,12 @@ def _store_pair(rows: Map, row: int, at: int, sums: Vector) -> None:
 @fused
 def _columns(flat: Map, start: int, n: int, stride: int, pairs: Map, columns: Map) -> None:
     for at in range(0, n, LANES):
-        for term in range(0, len(pairs), 2 if _ROOMY else 1):
-            one, following = pairs[term, 0], min(term + 1, len(pairs) - 1)
-            if _ROOMY:
-                first, second = _down(flat, start + at, stride, one, pairs[following, 0])
+        for term in range(0, len(pairs), 2 if ROOMY else 1):
+            following = min(term + 1, len(pairs) - 1)
+            first, second = _down(flat, start + at, stride, pairs[term, 0], pairs[following, 0])
+            _store_pair(columns[term], 0, at, first)
+            if ROOMY:  # elsewhere the compiler drops the second pair
                 _store_pair(columns[following], 0, at, second)
-                _store_pair(columns[term], 0, at, first)
-            else:  # the compiler drops the sums that are not stored
-                store(columns[term, 0], at, _down(flat, start + at, stride, one, one)[0][0])
-                store(columns[term, 1], at, _down(flat, start + at, stride, one, one)[0][1])
 
 
 @fused
@@ -231,11 +224,7 @@ def _rows(
                     length = lengths[term, parity]
                     if length > 0:
                         source, pair = columns[term, parity], pairs[term, 1 + parity]
-                        if _ROOMY:
-                            even, odd = _add_across(source, start + at, pair, length, (even, odd))
-                        else:
-                            even, _ = _add_across(source, start + at, pair, length, (even, odd))
-                            _, odd = _add_across(source, start + at, pair, length, (even, odd))
+                        even, odd = _add_across(source, start + at, pair, length, (even, odd))
                 _store_pair(out[number], 2 * parity, at, (even, odd))
 
 

@@ -16,12 +16,15 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
 from texpipe.kernels.jit import kernel
 
-LANES = 64
+# AVX-512 has registers for four running sums of 64 floats. Other processors hold two, of half as many.
+ROOMY = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
+LANES = 64 if ROOMY else 32
 
 # Sweeps allocate nothing, and without reference counting their callees inline into a bare loop.
 sweep = kernel(_nrt=False)

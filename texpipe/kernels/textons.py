@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from texpipe.kernels.banks import aligned, four_products, fused, fused_callee, in_fours, product
+from texpipe.kernels.banks import aligned, four_products, fused, fused_callee, product
 from texpipe.kernels.gaussian import Map
 from texpipe.kernels.jit import kernel
 from texpipe.kernels.lanes import LANES, Vector, cast, load, maximum, store, where
@@ -62,13 +62,13 @@ def _nearest(
     for at in range(0, scales.size, LANES):
         _gather(responses, scales, at, block)
         best, label = cast(-np.inf, block), cast(0, labels)
-        for row in range(0, in_fours(textons), 4):
+        for row in range(0, len(textons) - 3, 4):
             first, second, third, fourth = four_products(block, 0, offsets, textons, row)
             best, label = _better(first - biases[row], row, best, label)
             best, label = _better(second - biases[row + 1], row + 1, best, label)
             best, label = _better(third - biases[row + 2], row + 2, best, label)
             best, label = _better(fourth - biases[row + 3], row + 3, best, label)
-        for row in range(in_fours(textons), len(textons)):
+        for row in range(len(textons) // 4 * 4, len(textons)):
             best, label = _better(product(block, 0, offsets, textons[row]) - biases[row], row, best, label)
         store(labels, at, label)
 
