@@ -9,7 +9,7 @@ def drawn(radius, n_filters):
     rng, side = np.random.default_rng(radius), 2 * radius + 1
     image = rng.normal(size=(side + 9, side + 70)).astype(np.float32)
     filters = rng.normal(size=(n_filters, side, side)) / side
-    return image, filters, np.array([correlate(image, each, "valid") for each in filters])
+    return image, filters, np.array([correlate(image, each, "valid", "fft") for each in filters])
 
 
 @pytest.mark.parametrize("radius", range(1, 27))
