@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import psutil
 
 PEERS = Path(__file__).parent / "peers"
+TEXPIPE = "-m", "texpipe"
 
 
 class Finished(NamedTuple):
@@ -50,16 +51,12 @@ def python(*arguments: object, cwd: Path) -> Finished:
 
 
 def texpipe(*arguments: object, cwd: Path) -> Finished:
-    return python("-m", "texpipe", *arguments, cwd=cwd)
-
-
-def workplace() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory()
+    return python(*TEXPIPE, *arguments, cwd=cwd)
 
 
 def fresh(*arguments: object) -> Finished:
     """A Python process in an empty folder, so with an empty store."""
-    with workplace() as folder:
+    with tempfile.TemporaryDirectory() as folder:
         return python(*arguments, cwd=Path(folder))
 
 

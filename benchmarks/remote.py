@@ -7,34 +7,32 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest import mock
 
 from benchmarks.generated import crops
-from benchmarks.processes import Cost, fresh, workplace
-from tests.minio import Minio
+from benchmarks.processes import TEXPIPE, Cost, fresh
+from tests.minio import Minio, upload
 from tests.support import free_port
-from texpipe.locations import object_store
 
 COUNT = 10_000
 DELAY = 0.02
 
 
 def measure() -> Iterator[Cost]:
-    extract = "-m", "texpipe", "extract", "-d", "robust", "--workers", 2
+    extract = *TEXPIPE, "extract", "-d", "robust", "--workers", 2
     fresh(*extract, crops(100, 200))  # compiles
     images = crops(COUNT, 200)
     local = fresh(*extract, images)
     yield Cost(f"{COUNT:,} local files of 200x200", local, f"{COUNT / local.seconds:,.0f} images/s")
     if not shutil.which("minio"):
         return
-    with workplace() as folder:
+    with TemporaryDirectory() as folder:
         minio = Minio(Path(folder))
         minio.start()
         try:
             with mock.patch.dict(os.environ, minio.environment):
-                bucket = object_store(uri := minio.new_uri())
-                for path in images.glob("*/*"):
-                    bucket.put(path.relative_to(images).as_posix(), path.read_bytes())
+                uri = upload(images, minio.new_uri())
                 for delay in 0, DELAY:
                     os.environ["AWS_ENDPOINT_URL"] = _proxy(minio.address, delay)
                     run = fresh(*extract, uri, "--store", minio.new_uri())

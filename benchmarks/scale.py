@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow.parquet as pq
 
 from benchmarks.generated import crops
-from benchmarks.processes import Cost, Finished, texpipe, workplace
+from benchmarks.processes import Cost, Finished, texpipe
 from texpipe import open_store
 
 OPTIONS = "-d", "ambp", "--workers", 2, "--memory-limit", "1GB", "--json"
@@ -15,11 +16,11 @@ SAMPLE = 25
 
 
 def measure() -> Iterator[Cost]:
-    with workplace() as folder:
+    with TemporaryDirectory() as folder:
         texpipe("extract", crops(100, 64), *OPTIONS, cwd=Path(folder))  # compiles
     for count in 10_000, 100_000, 1_000_000:
         images = crops(count, 64)
-        with workplace() as name:
+        with TemporaryDirectory() as name:
             folder = Path(name)
             first = texpipe("extract", images, *OPTIONS, cwd=folder)
             again = texpipe("extract", images, *OPTIONS, cwd=folder)

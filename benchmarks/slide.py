@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from benchmarks.generated import crops, slide
-from benchmarks.processes import Cost, fresh
+from benchmarks.processes import TEXPIPE, Cost, fresh
 
 SIDE = 30_000
 PATCH = 200
 
 
 def measure() -> Iterator[Cost]:
-    extract = "-m", "texpipe", "extract", "-d", "ambp", "--workers", 2, "--memory-limit", "1GB"
+    extract = *TEXPIPE, "extract", "-d", "ambp", "--workers", 2, "--memory-limit", "1GB"
     fresh(*extract, crops(100, PATCH, "tif"))  # compiles
     count = (SIDE // PATCH) ** 2
     for compression in None, "deflate":

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from benchmarks.processes import Cost, fresh
+from benchmarks.processes import TEXPIPE, Cost, fresh
 from benchmarks.timing import corpus
 
 
 def measure() -> Iterator[Cost]:
     for verb in "init", "descriptors":
-        yield Cost(f"`{verb}`", fresh("-m", "texpipe", verb))
+        yield Cost(f"`{verb}`", fresh(*TEXPIPE, verb))
     if (outex := corpus("Outex_TC_00012")) is None:
         return
     commands = {
@@ -23,5 +23,5 @@ def measure() -> Iterator[Cost]:
         ),
     }
     for work, command in commands.items():
-        fresh("-m", "texpipe", *command, "--workers", 2)  # compiles
-        yield Cost(work, fresh("-m", "texpipe", *command, "--workers", 2))
+        fresh(*TEXPIPE, *command, "--workers", 2)  # compiles
+        yield Cost(work, fresh(*TEXPIPE, *command, "--workers", 2))

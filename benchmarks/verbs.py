@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from benchmarks.generated import crops
-from benchmarks.processes import PEERS, fresh, workplace
+from benchmarks.processes import PEERS, TEXPIPE, fresh
 from benchmarks.timing import Row, corpus
 
-TEXPIPE = "-m", "texpipe"
 SCRIPT = "Pillow + scikit-image + joblib + scikit-learn script"
 
 
@@ -31,7 +31,7 @@ def _outex(suite: Path) -> Iterator[Row]:
     yield Row("`texpipe evaluate -d lbp`, Outex TC12", SCRIPT, _best(*command), script, 12)
     call = f"import texpipe; texpipe.evaluate({str(suite)!r}, 'lbp', workers=2)"
     yield Row("`texpipe.evaluate`, the same", SCRIPT, _best("-c", call), script)
-    with workplace() as folder:
+    with TemporaryDirectory() as folder:
         catalog = Path(folder, "catalog.yaml")
         times = []
         for run in range(3):

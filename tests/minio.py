@@ -6,8 +6,16 @@ import subprocess
 import urllib.request
 
 from tests.support import free_port, program, wait_until
+from texpipe.locations import object_store
 
 BUCKET = "texpipe"
+
+
+def upload(folder, uri):
+    for path in folder.rglob("*"):
+        if path.is_file():
+            object_store(uri).put(path.relative_to(folder).as_posix(), path.read_bytes())
+    return uri
 
 
 class Minio:

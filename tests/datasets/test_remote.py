@@ -17,19 +17,13 @@ from tests.datasets.samples import (
     read_all,
     tree,
 )
+from tests.minio import upload
 from texpipe import ImageError, InputError, read_image
 from texpipe.datasets import streams
 from texpipe.datasets.files import Files
 from texpipe.datasets.options import DatasetOptions
 from texpipe.locations import object_store
 from texpipe.pixels import Box
-
-
-def upload(folder, uri):
-    for path in folder.rglob("*"):
-        if path.is_file():
-            object_store(uri).put(path.relative_to(folder).as_posix(), path.read_bytes())
-    return uri
 
 
 def test_a_bucket_is_read_like_a_folder(minio, tmp_path):
