@@ -1,11 +1,11 @@
 # From the top of the repository: docker build -f deploy/Dockerfile -t texpipe .
-FROM python:3.13-slim AS build
+FROM python:3.14-slim AS build
 WORKDIR /source
 COPY pyproject.toml README.md ./
 COPY texpipe texpipe
 RUN python -m venv /opt/texpipe && /opt/texpipe/bin/pip install --no-cache-dir .
 
-FROM python:3.13-slim
+FROM python:3.14-slim
 RUN useradd --create-home --uid 10001 texpipe \
     && install -d -o texpipe -g texpipe /app /app/state /var/cache/texpipe
 COPY --from=build /opt/texpipe /opt/texpipe

@@ -51,7 +51,7 @@ def check_writable(folder: Path) -> None:
         raise InputError(f"cannot write to {folder}: no permission for {existing}")
 
 
-def object_store(location: str) -> "ObjectStore":
+def object_store(location: str) -> ObjectStore:
     """The objects under an absolute location; a local folder must exist."""
     from obstore.store import LocalStore
 
@@ -59,7 +59,7 @@ def object_store(location: str) -> "ObjectStore":
 
 
 @lru_cache(maxsize=32)
-def _remote_store(uri: str) -> "ObjectStore":
+def _remote_store(uri: str) -> ObjectStore:
     from obstore.exceptions import BaseError
     from obstore.store import from_url
 
@@ -81,7 +81,7 @@ def explained(location: str) -> Iterator[None]:
         yield
     except exceptions.AlreadyExistsError:
         raise FileExistsError(location) from None
-    except (exceptions.PermissionDeniedError, exceptions.UnauthenticatedError):
+    except exceptions.PermissionDeniedError, exceptions.UnauthenticatedError:
         raise TexpipeError(f"{location}: access denied; check the credentials and permissions") from None
     except exceptions.BaseError as error:
         kind = TransientError if is_remote(location) else TexpipeError

@@ -7,11 +7,9 @@ of those `| None`, or a class with a `parse(text)` classmethod and a `__str__` t
 import dataclasses
 import math
 from types import NoneType
-from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from texpipe.errors import InputError, unknown
-
-T = TypeVar("T")
 
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -37,7 +35,7 @@ def join(name: str, parameters: dict[str, str]) -> str:
     return f"{name}:{','.join(f'{k}={v}' for k, v in parameters.items())}" if parameters else name
 
 
-def build(cls: type[T], name: str, parameters: dict[str, str]) -> T:
+def build[T](cls: type[T], name: str, parameters: dict[str, str]) -> T:
     """An instance of `cls`, which validates the converted values in its `__post_init__`."""
     types = parameter_types(cls)
     for key in parameters:
@@ -79,7 +77,7 @@ def _convert(key: str, text: str, kind: Any) -> object:
         try:
             if math.isfinite(number := kind(text)):
                 return number
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             pass
         raise InputError(f"{key}={text}: expected a {'whole' if kind is int else 'finite'} number")
     return text if kind is str else kind.parse(text)

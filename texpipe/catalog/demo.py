@@ -15,7 +15,7 @@ DEMO_FOLDER = "texpipe-demo"
 DATASET_NAME = "synthetic-demo"
 
 
-def is_demo(name: str, catalog: "Catalog | None") -> bool:
+def is_demo(name: str, catalog: Catalog | None) -> bool:
     """A catalog's own experiment of that name comes first."""
     return name == DEMO and not (catalog and DEMO in catalog.experiments)
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -13,7 +13,6 @@ from pydantic import BaseModel, ValidationError
 from texpipe.errors import InputError, unknown
 
 Place = tuple[str | int, ...]  # the keys that lead from the top of the file to a value
-Model = TypeVar("Model", bound=BaseModel)
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000  # aliases of aliases can make a small file enormous
@@ -76,7 +75,7 @@ class Document:
             raise self.error(place, "expected one line of text, with no space after a spec's colon")
         return value
 
-    def read(self, place: Place, model: type[Model]) -> Model:
+    def read[Model: BaseModel](self, place: Place, model: type[Model]) -> Model:
         """A validated entry, with environment variables filled in and empty keys left out."""
         self.check_keys(place, list(model.model_fields))
         entry = self._expanded(self.raw(place) or {}, place)

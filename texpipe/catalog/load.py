@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from texpipe import locations
 from texpipe.catalog.document import Document, Place, UnsetVariable
@@ -16,8 +16,6 @@ from texpipe.cluster.options import ClusterOptions
 from texpipe.datasets.options import DatasetOptions
 from texpipe.descriptors.registry import DEFAULT, descriptor
 from texpipe.errors import InputError, unknown
-
-T = TypeVar("T")
 
 _SECTIONS = [
     "store",
@@ -31,7 +29,7 @@ _SECTIONS = [
 ]
 
 
-class Entries(Mapping[str, T]):
+class Entries[T](Mapping[str, T]):
     """A section of the catalog, whose entries are resolved when they are looked up."""
 
     def __init__(self, document: Document, section: str, resolve: Callable[[Place], T]) -> None:

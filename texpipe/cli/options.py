@@ -59,7 +59,7 @@ class Project(Group):
     )
 
     @cached_property
-    def loaded(self) -> "Catalog | None":
+    def loaded(self) -> Catalog | None:
         if self.catalog is None and not CATALOG.exists():
             return None
         from texpipe.catalog.load import load_catalog
@@ -76,7 +76,7 @@ class Project(Group):
     def reports(self) -> Path:
         return Path((self.loaded and self.loaded.reports) or DEFAULT_REPORTS)
 
-    def dataset(self, text: str, reading: "Reading") -> DatasetOptions:
+    def dataset(self, text: str, reading: Reading) -> DatasetOptions:
         options = DatasetOptions(location=text)
         if self.loaded and (known := self.loaded.datasets):
             is_path = "/" in text or os.path.lexists(text)
@@ -127,7 +127,7 @@ class Where(Group):
         return replace(project.loaded.cluster if project.loaded else ClusterOptions(), **_given(self))
 
     @contextmanager
-    def open(self, project: Project) -> Iterator["Cluster"]:
+    def open(self, project: Project) -> Iterator[Cluster]:
         """Call this before importing the pipeline, so that the workers' imports overlap the driver's."""
         from texpipe.cluster.connect import open_cluster
 

@@ -56,7 +56,7 @@ def size(n_bytes: int) -> str:
     return decimal(n_bytes)
 
 
-def exit_if_failed(failures: "pa.Table", listed: str = "in failures.parquet") -> None:
+def exit_if_failed(failures: pa.Table, listed: str = "in failures.parquet") -> None:
     if not len(failures):
         return
     sys.stdout.flush()
@@ -68,7 +68,7 @@ def exit_if_failed(failures: "pa.Table", listed: str = "in failures.parquet") ->
     raise typer.Exit(SOME_IMAGES_FAILED)
 
 
-def finish_evaluation(evaluation: "Evaluation", saved: Path, *, as_json: bool) -> None:
+def finish_evaluation(evaluation: Evaluation, saved: Path, *, as_json: bool) -> None:
     """Print the results and where they are, and exit with 3 if images failed."""
     from texpipe.report.summary import caveats
 

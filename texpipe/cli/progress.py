@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from texpipe.cli.output import tell
 from texpipe.pipeline.monitor import Monitor
@@ -12,7 +12,6 @@ from texpipe.text import visible
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-T = TypeVar("T")
 
 LOG_EVERY_SECONDS = 30
 
@@ -23,7 +22,7 @@ class TerminalMonitor(Monitor):
         self._name = ""
         self._logged = 0.0
 
-    def stage(self, name: str, work: Callable[[], T]) -> T:
+    def stage[T](self, name: str, work: Callable[[], T]) -> T:
         self._name, self._logged = name, time.monotonic()
         start = self._logged
         if sys.stderr.isatty():
@@ -46,7 +45,7 @@ class TerminalMonitor(Monitor):
         tell(message)
 
 
-def _bar() -> "Progress":
+def _bar() -> Progress:
     from rich import progress
     from rich.console import Console
 

@@ -25,7 +25,7 @@ PRIVATE_DASHBOARD = "127.0.0.1:0"  # Dask's own default listens on every interfa
 class Cluster:
     """Connects on first use, so a run that finds nothing to do never waits for Dask."""
 
-    def __init__(self, options: ClusterOptions, closing: ExitStack, client: "Client | None") -> None:
+    def __init__(self, options: ClusterOptions, closing: ExitStack, client: Client | None) -> None:
         self.options = options
         self._closing = closing
         self._client = client
@@ -37,7 +37,7 @@ class Cluster:
             closing.callback(self._local.stop)
 
     @property
-    def client(self) -> "Client":
+    def client(self) -> Client:
         if self._client is None or (self.options.scheduler and self._client.status != "running"):
             self._client = self._connect()
         return self._client
@@ -84,7 +84,7 @@ class Cluster:
         except OSError:
             raise TransientError(LOST) from None
 
-    def _connect(self) -> "Client":
+    def _connect(self) -> Client:
         from distributed import Client
 
         # Dask logs a traceback for each fault that texpipe recovers from, or reports in its own words.
@@ -121,7 +121,7 @@ class Cluster:
 
 
 @contextmanager
-def open_cluster(options: ClusterOptions, client: "Client | None" = None) -> Iterator[Cluster]:
+def open_cluster(options: ClusterOptions, client: Client | None = None) -> Iterator[Cluster]:
     """The cluster that `options` describe, or that of an existing `client`, which is left open."""
     with ExitStack() as closing:
         yield Cluster(options, closing, client)
@@ -156,7 +156,7 @@ def _security(options: ClusterOptions) -> Any:
     return Security(require_encryption=True, **given) if given else Security()
 
 
-def _join(address: str, options: ClusterOptions) -> "Client":
+def _join(address: str, options: ClusterOptions) -> Client:
     from distributed import Client
     from distributed.comm.addressing import resolve_address
 

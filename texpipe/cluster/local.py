@@ -51,7 +51,7 @@ class LocalWorkers:
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.communicate()
 
-    def _start(self) -> "subprocess.Popen[bytes]":
+    def _start(self) -> subprocess.Popen[bytes]:
         search_path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)
         return subprocess.Popen(
             [sys.executable, "-P", "-m", "texpipe.cluster.supervisor", *self.arguments],

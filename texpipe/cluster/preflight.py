@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 
-def check_workers(client: "Client", *checks: Callable[[], object]) -> None:
+def check_workers(client: Client, *checks: Callable[[], object]) -> None:
     """Fail, naming the worker, if one runs another texpipe version or raises in one of `checks`."""
 
     def version() -> str:  # nested, so that it is sent by value and runs where texpipe is absent

@@ -5,7 +5,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from texpipe.cluster.connect import LOST, Cluster
 from texpipe.errors import TexpipeError, TransientError
@@ -14,8 +14,6 @@ from texpipe.version import __version__
 if TYPE_CHECKING:
     from distributed import Future
 
-J = TypeVar("J")
-R = TypeVar("R")
 
 COMPILING = "texpipe-compiling"
 POLL_SECONDS = 0.2
@@ -29,7 +27,7 @@ class Crash(NamedTuple):
     reason: str = "it crashed its worker process, or took more than the worker's memory"
 
 
-def submit(cluster: Cluster, function: Callable[..., Any], *arguments: Any) -> "Future[Any]":
+def submit(cluster: Cluster, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
     """Run `function(*arguments)` on a worker. Futures among the arguments must come first."""
     import cloudpickle
     from distributed import Future
@@ -64,9 +62,9 @@ def submit(cluster: Cluster, function: Callable[..., Any], *arguments: Any) -> "
     return cluster.client.submit(on_worker, __version__, sealed, *futures, key=key)
 
 
-def run_jobs(
+def run_jobs[J, R](
     cluster: Cluster,
-    start: Callable[[J], "Future[R]"],
+    start: Callable[[J], Future[R]],
     jobs: Iterable[J],
     tick: Callable[[], None],
     split: Callable[[J], list[J]] = lambda job: [job],
@@ -100,21 +98,21 @@ def run_jobs(
         yield suspect, result
 
 
-def survived(result: R | Crash, work: str) -> R:
+def survived[R](result: R | Crash, work: str) -> R:
     """For work that has no image to blame."""
     if isinstance(result, Crash):
         raise TexpipeError(f"{work} failed: {result.reason}")
     return result
 
 
-def _once(job: J) -> Callable[[], J | None]:
+def _once[J](job: J) -> Callable[[], J | None]:
     jobs = iter([job])
     return lambda: next(jobs, None)
 
 
-def _pump(
+def _pump[J, R](
     cluster: Cluster,
-    start: Callable[[J], "Future[R]"],
+    start: Callable[[J], Future[R]],
     take: Callable[[], J | None],
     tick: Callable[[], None],
 ) -> Iterator[tuple[J, R | Crash]]:
@@ -142,7 +140,7 @@ def _pump(
             future.release()  # the scheduler drops tasks that no client wants
 
 
-def _result(cluster: Cluster, future: "Future[R]", tick: Callable[[], None]) -> R | Crash:
+def _result[R](cluster: Cluster, future: Future[R], tick: Callable[[], None]) -> R | Crash:
     from distributed import KilledWorker
 
     while True:

@@ -42,7 +42,7 @@ def read_listed(location: str) -> pa.Table:
     return sheet
 
 
-def _files(rows: pa.Table, start: int, finder: "_Finder", faults: list[Fault]) -> pa.Table:
+def _files(rows: pa.Table, start: int, finder: _Finder, faults: list[Fault]) -> pa.Table:
     found: list[tuple[str | None, ...]] = []
     masks = rows["mask"].to_pylist() if "mask" in rows.column_names else [None] * len(rows)
     for row, (path, mask) in enumerate(zip(rows["path"].to_pylist(), masks, strict=True), start):
@@ -112,7 +112,7 @@ class _Finder:
             return name, path, stamp_of(streams.locate(self.base, path)[0])
         except PermissionError:
             return name, path, None
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
 
     def _listed(self, path: str) -> Entry | None:

@@ -68,7 +68,7 @@ def base_of(location: str) -> str:
     return os.path.dirname(location) if is_file(location) else location
 
 
-def bucket_and_key(uri: str) -> tuple["ObjectStore", str]:
+def bucket_and_key(uri: str) -> tuple[ObjectStore, str]:
     """Keys are kept out of the store's URL, where `#`, `?` and `%` would mean something else."""
     scheme, _, rest = uri.partition("://")
     bucket, _, key = rest.partition("/")
@@ -139,7 +139,7 @@ def _read_range(location: str, start: int, stop: int, e_tag: str | None = None) 
         return file.read(stop - start)
 
 
-def _get(uri: str, **options: object) -> "GetResult":
+def _get(uri: str, **options: object) -> GetResult:
     store, key = bucket_and_key(uri)
     return store.get(key, options=options)  # type: ignore[arg-type]
 

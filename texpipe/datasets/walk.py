@@ -65,7 +65,7 @@ def _local_stamp(stat: os.stat_result, settled: float) -> str | None:
     return f"{stat.st_size:x}-{modified:x}-{changed:x}" if modified < settled > changed else None
 
 
-def _remote_stamp(meta: "ObjectMeta") -> str | None:
+def _remote_stamp(meta: ObjectMeta) -> str | None:
     return meta["e_tag"] and f"{meta['size']:x}-{meta['e_tag']}"
 
 
@@ -126,7 +126,7 @@ def _report_files(folder: str) -> set[str]:
     try:
         with open(f"{folder}/{names.REPORT_LEDGER}", "rb") as ledger:
             return set(json.load(ledger))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         return set()
 
 

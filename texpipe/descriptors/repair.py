@@ -29,7 +29,7 @@ def repaired(tile: Tile) -> Tile:
     values, valid = image.values, np.True_ if tile.valid is None else tile.valid
     # Noise dense enough to matter puts both of the image's extremes into every tile.
     present = values if tile.valid is None else values[valid]
-    black, white = present.min(initial=np.inf), present.max(initial=-np.inf)
+    black, white = float(present.min(initial=np.inf)), float(present.max(initial=-np.inf))
     counts = tile.total("impulses", census(image, *tile.area(1, 1), black, white))
     pixels, blacks, whites, pairs, spikes = counts.tolist()
 

@@ -96,11 +96,11 @@ class Tile:
         box = Box(top, left, max(top, bottom), max(left, right))
         return Area(box, None if self.valid is None else erode(self.valid, reach))
 
-    def filtered(self, pixels: Pixels, reach: int) -> "Tile":
+    def filtered(self, pixels: Pixels, reach: int) -> Tile:
         """This tile with the output of a padded filter, valid where all that the filter read was."""
         return replace(self, pixels=pixels, valid=None if self.valid is None else erode(self.valid, reach))
 
-    def halved(self) -> "Tile":
+    def halved(self) -> Tile:
         """Every second row and column, unfiltered."""
         valid = None if self.valid is None else self.valid[::2, ::2].copy()
         core = Box(*((edge + 1) // 2 for edge in self.core))

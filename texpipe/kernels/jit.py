@@ -15,7 +15,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import locket
 import numba
@@ -26,13 +26,11 @@ from numba.core.runtime import rtsys
 from numba.cpython import hashing  # noqa: F401  (defines symbols that a cached kernel may link to)
 from numba.misc.appdirs import user_cache_dir
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 _listeners: list[Callable[[str], None]] = []
 _sources: dict[str, tuple[object, tuple[str, list[str]]]] = {}
 
 
-def kernel(**options: Any) -> Callable[[F], F]:
+def kernel[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
     """Compile a function with numba on first use; `options` are those of `numba.njit`."""
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options
 

@@ -48,5 +48,5 @@ def _read(baseline: Path) -> dict[str, float]:
         return {name: float(accuracy) for name, accuracy in json.loads(baseline.read_bytes()).items()}
     except FileNotFoundError:
         return {}
-    except (ValueError, TypeError, AttributeError):
+    except ValueError, TypeError, AttributeError:
         raise TexpipeError(f"{baseline} is damaged; delete it to start a new baseline") from None

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 from uuid import UUID
 
 import httpx
@@ -18,8 +18,6 @@ from prefect.states import Cancelled
 
 from texpipe.errors import TexpipeError, TransientError
 from texpipe.pipeline.monitor import Monitor
-
-T = TypeVar("T")
 
 _REPORT_EVERY = 2.0  # seconds
 
@@ -58,7 +56,7 @@ class FlowMonitor(Monitor):
         self._name = ""
         self._reported = time.monotonic()
 
-    def stage(self, name: str, work: Callable[[], T]) -> T:
+    def stage[T](self, name: str, work: Callable[[], T]) -> T:
         # Kept out of the task's return value, which Prefect would walk through item by item.
         results: list[T] = []
 

@@ -29,7 +29,7 @@ def extract(
     descriptors: Specs = DEFAULT,
     *,
     store: Location = DEFAULT_STORE,
-    client: "Client | None" = None,
+    client: Client | None = None,
     workers: int | None = None,
 ) -> pa.Table:
     """Bring `store` up to date with a dataset, on `client` or on a local cluster of `workers`.
@@ -57,7 +57,7 @@ def evaluate(
     metric: str | None = None,
     store: Location = DEFAULT_STORE,
     report: Location | None = None,
-    client: "Client | None" = None,
+    client: Client | None = None,
     workers: int | None = None,
 ) -> pa.Table:
     """Classify a dataset by k-NN. Returns a row for each descriptor, protocol, problem and noise level.

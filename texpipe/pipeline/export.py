@@ -56,7 +56,7 @@ def _is_export(path: Path) -> bool:
         written = (path / ZARR_INDEX).stat().st_mtime_ns
         files = [each for each in path.rglob("*") if each.is_file()]
         return _is_export(path / ZARR_INDEX) and all(each.stat().st_mtime_ns <= written for each in files)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
 
 

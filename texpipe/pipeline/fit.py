@@ -54,7 +54,7 @@ def fit(descriptor: Fitted, snapshot: Snapshot, training: Rows, store: Store, wo
         key, classes = _arranged(descriptor, snapshot, np.setdiff1d(training, list(failed)))
     if store.state.named("models", key) is None:
 
-        def start(number: int) -> "Future[Model]":
+        def start(number: int) -> Future[Model]:
             ranks = np.argsort(classes[number])  # read in the order of the files
             return workers.submit(
                 _fit_class, descriptor, files, regions.take(classes[number][ranks]), ranks, number

@@ -1,15 +1,12 @@
 """How the stages tell their caller what is going on."""
 
 from collections.abc import Callable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class Monitor:
     """Silent. The CLI's monitor draws progress bars, and Prefect's turns each stage into a task."""
 
-    def stage(self, name: str, work: Callable[[], T]) -> T:
+    def stage[T](self, name: str, work: Callable[[], T]) -> T:
         """Run one stage. `work` may be called again after a `TransientError`."""
         return work()
 

@@ -47,7 +47,7 @@ def nearest_in_store(
     parts = np.array_split(gallery_rows, min(math.ceil(n_tasks / len(blocks)), len(gallery_rows)))
     loaded: dict[int, Future[Features]] = {}
 
-    def start(job: tuple[int, Rows]) -> "Future[Neighbours]":
+    def start(job: tuple[int, Rows]) -> Future[Neighbours]:
         block, part = job
         # Read once, then passed from worker to worker; and again if its reader died.
         if block not in loaded or loaded[block].status == "error":

@@ -33,7 +33,7 @@ class View(NamedTuple):
     mask: Mask | None
     picture: Picture
 
-    def crop(self, box: Box) -> "View":
+    def crop(self, box: Box) -> View:
         mask = None if self.mask is None else self.mask[box.slices]
         return View(self.pixels[box.slices], mask, self.picture)
 

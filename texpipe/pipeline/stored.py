@@ -57,7 +57,7 @@ class StoredFeatures:
         """The index with a `features` column of fixed-size float32 lists."""
         return pa.concat_tables(self.tables())
 
-    def to_dask(self) -> "dask.array.Array":
+    def to_dask(self) -> dask.array.Array:
         """A lazy array whose chunks read from the store."""
         import dask.array
         from dask.delayed import delayed

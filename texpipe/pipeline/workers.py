@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from texpipe.store.segments import Rows
 if TYPE_CHECKING:
     from distributed import Future
 
-J = TypeVar("J")
-R = TypeVar("R")
 
 FIRST_BATCH = 32
 MAX_BATCH = 16384
@@ -34,7 +32,7 @@ class Workers:
     _ready: bool = False
     _compiling: bool | None = False  # None once the user has been told
 
-    def submit(self, function: Callable[..., R], *arguments: Any) -> "Future[R]":
+    def submit[R](self, function: Callable[..., R], *arguments: Any) -> Future[R]:
         if not self._ready:
             self.cluster.wait_for_a_worker(lambda: self.monitor.progress(0, 0))
             self.cluster.client.subscribe_topic(COMPILING, self._hear_of_compiling)
@@ -43,8 +41,8 @@ class Workers:
         self._ready, self.checks = True, []
         return submit(self.cluster, function, *arguments)
 
-    def each(
-        self, work: str, start: Callable[[J], "Future[R]"], jobs: Iterable[J], total: int
+    def each[J, R](
+        self, work: str, start: Callable[[J], Future[R]], jobs: Iterable[J], total: int
     ) -> Iterator[tuple[J, R]]:
         """Each of `total` jobs with its result, as they finish."""
         self._done, self._total = 0, total
@@ -53,7 +51,7 @@ class Workers:
             yield job, survived(result, work)
         self._tick()
 
-    def in_batches(
+    def in_batches[R](
         self,
         function: Callable[..., R],
         arguments: Callable[[Rows], tuple[Any, ...]],
@@ -103,7 +101,7 @@ class Workers:
         self.monitor.progress(self._done, self._total)
 
 
-def _timed(function: Callable[..., R], *arguments: Any) -> tuple[float, R]:
+def _timed[R](function: Callable[..., R], *arguments: Any) -> tuple[float, R]:
     start = time.perf_counter()
     result = function(*arguments)
     return time.perf_counter() - start, result

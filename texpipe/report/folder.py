@@ -40,7 +40,7 @@ def _unchanged(folder: Path) -> set[str]:
     """The files that the last report wrote here, and that still have the digests in its ledger."""
     try:
         ledger = dict(json.loads((folder / REPORT_LEDGER).read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         return set()
     listed = [path for path in folder.iterdir() if path.name in ledger and path.is_file()]
     return {path.name for path in listed if _digest(path) == ledger[path.name]}

@@ -32,7 +32,7 @@ View = dict[str, Any]
 
 
 def render_page(
-    results: "Results",
+    results: Results,
     mistakes: Mapping[int, pa.Table],
     picture: Picture,
     published: pa.Table | None,

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from texpipe.evaluation.results import Results
 
 Row = dict[str, Any]  # of Results.summary
-Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Condition:
         return 1 + sum(other["accuracy"] > row["accuracy"] for other in self.ranking)
 
 
-def grouped(rows: Iterable[Row], key: Callable[[Row], Key]) -> dict[Key, list[Row]]:
+def grouped[Key: Hashable](rows: Iterable[Row], key: Callable[[Row], Key]) -> dict[Key, list[Row]]:
     groups = defaultdict(list)
     for row in rows:
         groups[key(row)].append(row)
@@ -39,7 +38,7 @@ def condition_title(row: Row) -> str:
     return str(row["protocol"]) + (f", problem {row['problem']}" if row["problem"] else "")
 
 
-def conditions(results: "Results") -> list[Condition]:
+def conditions(results: Results) -> list[Condition]:
     return [
         Condition(
             title,
@@ -55,7 +54,7 @@ def levels(sweep: list[Row]) -> list[float]:
     return sorted({row["level"] for row in sweep}, reverse=sweep[0]["noise"] == "jpeg")
 
 
-def caveats(results: "Results") -> list[str]:
+def caveats(results: Results) -> list[str]:
     """What a reader must know before quoting the figures."""
     rows = results.summary.to_pylist()
     found = []
@@ -132,14 +131,14 @@ def published_tables(published: pa.Table | None) -> list[Table]:
     ]
 
 
-def tables(results: "Results", published: pa.Table | None = None) -> list[Table]:
+def tables(results: Results, published: pa.Table | None = None) -> list[Table]:
     found = []
     for condition in conditions(results):
         found += [ranking_table(condition), *(sweep_table(condition, kind) for kind in condition.sweeps)]
     return found + published_tables(published)
 
 
-def markdown(results: "Results", published: pa.Table | None = None) -> str:
+def markdown(results: Results, published: pa.Table | None = None) -> str:
     title = f"## {escape_markdown(str(results.provenance['name']))}\n"
     notes = [f"> {caveat}\n" for caveat in caveats(results)]
     return "\n".join([title, *notes, *map(as_markdown, tables(results, published))])

@@ -17,7 +17,7 @@ PAGE = "report.html"
 
 
 def write_report(
-    results: "Results", folder: Path, *, picture: "Picture", published: pa.Table | None = None
+    results: Results, folder: Path, *, picture: Picture, published: pa.Table | None = None
 ) -> Path:
     """Write the page, tables, figures and Parquet files, and return the page.
 
@@ -53,7 +53,7 @@ def write_report(
     return fill_folder(folder, write) / PAGE
 
 
-def _with_conditions(table: pa.Table, results: "Results") -> pa.Table:
+def _with_conditions(table: pa.Table, results: Results) -> pa.Table:
     """In a spreadsheet, names serve better than the number of an outcome."""
     names = [
         key

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from texpipe.errors import TransientError
 from texpipe.locations import explained, is_remote, object_store
@@ -16,7 +16,6 @@ from texpipe.locations import explained, is_remote, object_store
 if TYPE_CHECKING:
     from obstore.store import ObjectStore
 
-T = TypeVar("T")
 
 PATIENCE_SECONDS = 20
 
@@ -105,7 +104,7 @@ class Objects:
             finally:
                 os.close(descriptor)
 
-    def _attempt(self, path: str, request: Callable[["ObjectStore"], T]) -> T:
+    def _attempt[T](self, path: str, request: Callable[[ObjectStore], T]) -> T:
         # obstore repeats a request that never arrived, but not one that a restart cut off half-way.
         deadline = time.monotonic() + PATIENCE_SECONDS
         while True:

@@ -41,7 +41,7 @@ class Selection:
         seconds = [segment.meta["seconds_per_image"] for segment in self.segments]
         return float(np.average(seconds, weights=np.diff(self.starts)))
 
-    def take(self, positions: Rows) -> "Selection":
+    def take(self, positions: Rows) -> Selection:
         """Some regions that were found, with only the segments that they need."""
         places, starts = self.places[positions], self.starts
         used, owners = np.unique(np.searchsorted(starts, places, "right") - 1, return_inverse=True)

@@ -64,6 +64,6 @@ class State:
         return vars(self) | {"bundles": [vars(bundle) for bundle in self.bundles.values()]}
 
     @classmethod
-    def from_json(cls, saved: Json) -> "State":
+    def from_json(cls, saved: Json) -> State:
         bundles: Json = {"bundles": {fields["folder"]: Bundle(**fields) for fields in saved["bundles"]}}
         return cls(**saved | bundles)

@@ -33,7 +33,7 @@ class Store:
         return Store, (self.location,)  # workers get bundles from the driver, and never read the log
 
     @classmethod
-    def open(cls, location: str | os.PathLike[str], *, create: bool = False) -> "Store":
+    def open(cls, location: str | os.PathLike[str], *, create: bool = False) -> Store:
         store = cls(absolute(location))
         if not store.has_marker(create=create):
             raise damage(store.location, MARKER, "missing or damaged")

@@ -38,7 +38,7 @@ def open_jpeg(data: bytes, page: int | None) -> Raster:
 
     try:
         height, width, space, _ = decode_jpeg_header(data)
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         return lenient()
     check_plausible(data, height, width)
     if space in ("CMYK", "YCCK"):
@@ -109,7 +109,7 @@ def _uncompressed(data: bytes, offset: int, shape: tuple[int, ...], dtype: str, 
     chosen_page(page, 1)
     try:
         pixels: Pixels = np.ndarray(shape, dtype, data, offset)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise too_short(*shape[:2]) from None
     return Raster((shape[0], shape[1]), lambda box: pixels[box.slices])
 
@@ -143,5 +143,5 @@ def exif_orientation(block: bytes | None) -> int:
         try:
             exif.load(block)
             return int(exif.get(_ORIENTATION, 1))
-        except (SyntaxError, ValueError, TypeError, struct.error):
+        except SyntaxError, ValueError, TypeError, struct.error:
             return 1
