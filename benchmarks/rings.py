@@ -13,7 +13,7 @@ from skimage.feature import local_binary_pattern
 from benchmarks.timing import Row, best_seconds, texture
 from texpipe import descriptor
 from texpipe.descriptors.fitted import Fitted
-from texpipe.descriptors.rings import Rings
+from texpipe.descriptors.patterns.rings import Rings
 from texpipe.pixels import Mask, Pixels
 
 THREE = "8x1+16x2+24x3"

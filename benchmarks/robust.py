@@ -146,7 +146,7 @@ def ablations(images: Sequence[Pixels], features: Pixels) -> dict[str, Callable[
         return features[:, ~np.char.startswith(labels, block)]
 
     def replaced(name: str, stand_in: object) -> Pixels:
-        with patch(f"texpipe.descriptors.{name}", stand_in):
+        with patch(f"texpipe.descriptors.filters.{name}", stand_in):
             return np.asarray(robust.describe_many(images))
 
     return {

@@ -17,9 +17,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.timing import Row, best_seconds, texture
 from tests.reference.textons import circle_spectra, gabor_filters, mr8_filters
 from texpipe import descriptor
-from texpipe.descriptors.filter_banks import harmonics
 from texpipe.descriptors.fitted import Fitted
-from texpipe.descriptors.textons import Textons
+from texpipe.descriptors.textons.filter_banks import harmonics
+from texpipe.descriptors.textons.histograms import Textons
 from texpipe.kernels.circular_gabor import FREQUENCIES, REACH
 from texpipe.pixels import Pixels
 

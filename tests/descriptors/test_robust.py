@@ -6,7 +6,7 @@ from tests.descriptors.drawn import texture
 from tests.descriptors.test_every_descriptor import holed, tiled_counts
 from tests.reference import filters as reference
 from texpipe import descriptor, nearest, read_image
-from texpipe.descriptors.repair import repaired
+from texpipe.descriptors.filters.repair import repaired
 from texpipe.noise import parse
 
 ROBUST, COLOUR = descriptor("robust"), descriptor("robust:colour=true")

@@ -6,7 +6,7 @@ from scipy.spatial.distance import pdist
 from tests.descriptors.drawn import images, texture
 from tests.reference import textons as reference
 from texpipe import ImageError, InputError, descriptor
-from texpipe.descriptors.kmeans import kmeans
+from texpipe.descriptors.textons.kmeans import kmeans
 from texpipe.kernels.textons import Dictionary
 
 TRAINING = [texture(60, 64, seed) for seed in range(4)], [0, 0, 1, 1]

@@ -11,7 +11,7 @@ from texpipe import InputError
 from texpipe.datasets import streams
 from texpipe.datasets.picture import Picture
 from texpipe.descriptors import registry
-from texpipe.descriptors.lbp import Lbp
+from texpipe.descriptors.patterns.lbp import Lbp
 from texpipe.pipeline import batches, scan
 from texpipe.pipeline.maintain import compact
 from texpipe.pipeline.monitor import Monitor

@@ -5,7 +5,7 @@ import os
 import time
 from dataclasses import dataclass
 
-from texpipe.descriptors.lbp import Lbp
+from texpipe.descriptors.patterns.lbp import Lbp
 
 
 @dataclass(frozen=True, kw_only=True)

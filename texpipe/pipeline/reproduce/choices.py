@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from texpipe.cluster.tasks import Crash
 from texpipe.datasets.files import Files
 from texpipe.datasets.options import DatasetOptions
-from texpipe.descriptors.ambp import Ambp
+from texpipe.descriptors.patterns.ambp import Ambp
 from texpipe.descriptors.registry import descriptor
 from texpipe.errors import InputError
 from texpipe.pipeline.extract import failure_table, open_and_scan

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from texpipe.descriptors.base import Block, Codes, Descriptor
-from texpipe.descriptors.rings import RingDescriptor, Rings
-from texpipe.descriptors.scales import Sigmas
+from texpipe.descriptors.filters.scales import Sigmas
+from texpipe.descriptors.patterns.rings import RingDescriptor, Rings
 from texpipe.descriptors.standardise import standardised
 from texpipe.descriptors.tile import Tile
 from texpipe.errors import InputError

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from texpipe.descriptors.base import Block, Codes
-from texpipe.descriptors.rings import RingDescriptor, at_least, whole_image_mean
+from texpipe.descriptors.patterns.rings import RingDescriptor, at_least, whole_image_mean
 from texpipe.descriptors.tile import NOTHING_VALID, Area, Tile
 from texpipe.errors import ImageError
 from texpipe.kernels.histograms import joint

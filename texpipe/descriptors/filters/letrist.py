@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from texpipe.descriptors.base import Block, Codes, Descriptor
-from texpipe.descriptors.scales import MIN_SIZE, Sigmas
+from texpipe.descriptors.filters.scales import MIN_SIZE, Sigmas
 from texpipe.descriptors.standardise import standardised
 from texpipe.descriptors.tile import Area, Tile
 from texpipe.errors import InputError

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from texpipe.descriptors.base import Block, Codes, Descriptor
-from texpipe.descriptors.scales import MIN_SIZE, Sigmas
+from texpipe.descriptors.filters.scales import MIN_SIZE, Sigmas
 from texpipe.descriptors.standardise import standardised
 from texpipe.descriptors.tile import Tile
 from texpipe.kernels.gaussian import jets

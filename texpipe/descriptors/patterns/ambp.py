@@ -16,8 +16,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from texpipe.descriptors.base import Codes, histograms
-from texpipe.descriptors.mbp import Mbp
-from texpipe.descriptors.rings import at_least, whole_image_mean
+from texpipe.descriptors.patterns.mbp import Mbp
+from texpipe.descriptors.patterns.rings import at_least, whole_image_mean
 from texpipe.descriptors.tile import Tile
 from texpipe.errors import InputError
 from texpipe.kernels.histograms import joint

@@ -8,10 +8,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from texpipe.descriptors import repair
 from texpipe.descriptors.base import Block, Codes, Descriptor
-from texpipe.descriptors.letrist import CUTOFF, shape_and_strength
-from texpipe.descriptors.scales import MIN_SIZE, Sigmas
+from texpipe.descriptors.filters import repair
+from texpipe.descriptors.filters.letrist import CUTOFF, shape_and_strength
+from texpipe.descriptors.filters.scales import MIN_SIZE, Sigmas
 from texpipe.descriptors.standardise import mean_and_deviation, standardised
 from texpipe.descriptors.tile import Area, Sums, Tile
 from texpipe.kernels.gaussian import jets, pad, smooth

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from texpipe.descriptors.base import Block, Codes
-from texpipe.descriptors.rings import RingDescriptor
+from texpipe.descriptors.patterns.rings import RingDescriptor
 from texpipe.descriptors.tile import Tile
 from texpipe.errors import InputError
 from texpipe.kernels.mappings import Mapping, bin_count

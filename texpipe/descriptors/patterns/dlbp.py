@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from texpipe.descriptors.base import Block, Codes, histograms
 from texpipe.descriptors.fitted import Fitted, Model
-from texpipe.descriptors.rings import RingDescriptor, Rings
+from texpipe.descriptors.patterns.rings import RingDescriptor, Rings
 from texpipe.descriptors.standardise import standardised
 from texpipe.descriptors.tile import NOTHING_VALID, Sums, Tile
 from texpipe.errors import ImageError, InputError

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from texpipe.descriptors.base import Block, Codes, Descriptor
-from texpipe.descriptors.rings import at_least, whole_image_mean
+from texpipe.descriptors.patterns.rings import at_least, whole_image_mean
 from texpipe.descriptors.tile import Tile
 from texpipe.kernels.histograms import joint
 from texpipe.kernels.order import median_filter

@@ -10,9 +10,9 @@ from functools import cached_property, reduce
 import numpy as np
 
 from texpipe.descriptors.base import Block, Codes, histograms
-from texpipe.descriptors.clbp import mean_magnitudes
-from texpipe.descriptors.dlbp import Dominant
 from texpipe.descriptors.fitted import Model
+from texpipe.descriptors.patterns.clbp import mean_magnitudes
+from texpipe.descriptors.patterns.dlbp import Dominant
 from texpipe.descriptors.tile import NOTHING_VALID, Sums, Tile
 from texpipe.errors import ImageError, InputError
 from texpipe.kernels.mappings import bin_count, look_up

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from texpipe.descriptors.base import Block, Codes
-from texpipe.descriptors.filter_banks import MR8_RADIUS, aligned_patches, mr8
 from texpipe.descriptors.fitted import Fitted, Model
-from texpipe.descriptors.kmeans import kmeans
 from texpipe.descriptors.standardise import standardised
+from texpipe.descriptors.textons.filter_banks import MR8_RADIUS, aligned_patches, mr8
+from texpipe.descriptors.textons.kmeans import kmeans
 from texpipe.descriptors.tile import NOTHING_VALID, Tile
 from texpipe.errors import ImageError, InputError
 from texpipe.kernels.banks import Strip, dense_responses, strips

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from texpipe.descriptors.base import Codes
-from texpipe.descriptors.lbp import Lbp
+from texpipe.descriptors.patterns.lbp import Lbp
 from texpipe.descriptors.tile import Tile
 from texpipe.kernels.histograms import joint
 from texpipe.kernels.mappings import bin_count

@@ -8,7 +8,7 @@ import numpy as np
 
 from texpipe.descriptors.base import Block, Codes
 from texpipe.descriptors.fitted import Fitted, Model
-from texpipe.descriptors.rings import RingDescriptor
+from texpipe.descriptors.patterns.rings import RingDescriptor
 from texpipe.descriptors.standardise import mean_and_deviation
 from texpipe.descriptors.tile import NOTHING_VALID, Tile
 from texpipe.errors import ImageError, InputError

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from texpipe.descriptors.base import Block, Codes
-from texpipe.descriptors.rings import RingDescriptor
+from texpipe.descriptors.patterns.rings import RingDescriptor
 from texpipe.descriptors.standardise import mean_and_deviation
 from texpipe.descriptors.tile import Tile
 from texpipe.errors import InputError

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from texpipe.descriptors.lbp import Lbp
+from texpipe.descriptors.patterns.lbp import Lbp
 from texpipe.descriptors.tile import Tile
 from texpipe.kernels.pyramid import REACH, reduce
 from texpipe.kernels.sampling import Ring

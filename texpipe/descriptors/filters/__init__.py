@@ -1,0 +1,1 @@
+"""Descriptors on the responses of Gaussian derivatives and Gabor filters."""

@@ -1,0 +1,1 @@
+"""Local binary patterns and their relatives: codes from a ring of neighbours."""

@@ -1,0 +1,1 @@
+"""Descriptors that count the nearest entries of a learned dictionary."""
