@@ -7,12 +7,12 @@ from texpipe.errors import ImageError, InputError, StoreError, TexpipeError
 from texpipe.version import __version__
 
 if TYPE_CHECKING:
+    from texpipe.api import evaluate, extract
     from texpipe.datasets.images import read_image
     from texpipe.datasets.options import DatasetOptions
     from texpipe.descriptors.registry import descriptor
     from texpipe.evaluation.neighbours import nearest
-    from texpipe.pipeline.api import evaluate, extract
-    from texpipe.pipeline.stored import open_store
+    from texpipe.pipeline.export.stored import open_store
 
 __all__ = [
     "DatasetOptions",
@@ -33,10 +33,10 @@ __all__ = [
 _HOMES = {
     "DatasetOptions": "texpipe.datasets.options",
     "descriptor": "texpipe.descriptors.registry",
-    "evaluate": "texpipe.pipeline.api",
-    "extract": "texpipe.pipeline.api",
+    "evaluate": "texpipe.api",
+    "extract": "texpipe.api",
     "nearest": "texpipe.evaluation.neighbours",
-    "open_store": "texpipe.pipeline.stored",
+    "open_store": "texpipe.pipeline.export.stored",
     "read_image": "texpipe.datasets.images",
 }
 

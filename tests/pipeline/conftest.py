@@ -2,8 +2,8 @@ import pytest
 
 from texpipe import DatasetOptions
 from texpipe.catalog.experiment import Experiment
-from texpipe.pipeline.evaluate import run_experiment
-from texpipe.pipeline.extract import run_extraction
+from texpipe.pipeline.evaluate.run import run_experiment
+from texpipe.pipeline.extract.run import run_extraction
 from texpipe.pipeline.monitor import Monitor
 
 

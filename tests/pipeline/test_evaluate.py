@@ -8,8 +8,9 @@ from tests.corpora import save, texture, write_photos
 from texpipe import DatasetOptions, InputError
 from texpipe.cluster.connect import open_cluster
 from texpipe.cluster.options import ClusterOptions
-from texpipe.pipeline import nearest, workers
-from texpipe.pipeline.status import status
+from texpipe.pipeline import dispatch
+from texpipe.pipeline.maintain.status import status
+from texpipe.pipeline.search import nearest
 from texpipe.store.store import Store
 
 
@@ -47,7 +48,7 @@ def test_predictions_equal_brute_force_in_every_split(evaluate, photos, disk, ti
 def test_results_are_identical_for_any_worker_count_and_batch_size(evaluate, photos, tmp_path, monkeypatch):
     settings = {"noise": ("gaussian:20", "salt-pepper:0.1"), "noise_repeats": 2, "k": 3}
     usual = evaluate(photos, "lbp", "lbp-var", **settings)
-    monkeypatch.setattr(workers, "MAX_BATCH", 5)
+    monkeypatch.setattr(dispatch, "MAX_BATCH", 5)
     with open_cluster(ClusterOptions(workers=1)) as single:
         other = evaluate(photos, "lbp-var", store=tmp_path / "other", on=single, **settings)
     columns = ["split", "repeat", "id", "predicted", "neighbour_id", "distance"]
@@ -92,7 +93,7 @@ def test_altering_test_images_cannot_change_a_fitted_model(evaluate, listed, tmp
 def test_folds_refit_while_many_random_splits_reserve_images_that_none_tests(
     evaluate, photos, disk, monkeypatch
 ):
-    from texpipe.pipeline import evaluate as module
+    from texpipe.pipeline.evaluate import run as module
 
     fitted, fit = [], module.fit
     monkeypatch.setattr(module, "fit", lambda *a: fitted.append(set(a[2].tolist())) or fit(*a))

@@ -12,11 +12,12 @@ from texpipe.datasets import streams
 from texpipe.datasets.picture import Picture
 from texpipe.descriptors import registry
 from texpipe.descriptors.patterns.lbp import Lbp
-from texpipe.pipeline import batches, scan
-from texpipe.pipeline.maintain import compact
+from texpipe.pipeline import batches
+from texpipe.pipeline.maintain.status import status
+from texpipe.pipeline.maintain.verify import compact
 from texpipe.pipeline.monitor import Monitor
 from texpipe.pipeline.recipes import Recipe
-from texpipe.pipeline.status import status
+from texpipe.pipeline.scan import run as scan
 from texpipe.store.objects import Objects
 from texpipe.store.snapshots import load_snapshot
 from texpipe.store.store import Store

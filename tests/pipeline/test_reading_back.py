@@ -10,10 +10,10 @@ import zarr
 
 import texpipe
 from texpipe import InputError
-from texpipe.pipeline import stored
-from texpipe.pipeline.export import check_target, export
+from texpipe.pipeline.export import stored
+from texpipe.pipeline.export.run import check_target, export
 from texpipe.pipeline.monitor import Monitor
-from texpipe.pipeline.search import describe_query, search
+from texpipe.pipeline.search.run import describe_query, search
 
 
 @pytest.fixture(params=["one part", "several parts"])

@@ -9,13 +9,13 @@ import tifffile
 import texpipe
 from tests.corpora import assert_holds, save, texture
 from texpipe import DatasetOptions, InputError, TexpipeError
-from texpipe.pipeline import extract as extracting
-from texpipe.pipeline import scan as scanning
-from texpipe.pipeline.extract import open_and_scan
-from texpipe.pipeline.maintain import compact, forget
+from texpipe.pipeline.dispatch import Dispatcher
+from texpipe.pipeline.extract import run as extracting
+from texpipe.pipeline.extract.run import open_and_scan
+from texpipe.pipeline.maintain.status import status
+from texpipe.pipeline.maintain.verify import compact, forget
 from texpipe.pipeline.monitor import Monitor
-from texpipe.pipeline.status import status
-from texpipe.pipeline.workers import Workers
+from texpipe.pipeline.scan import run as scanning
 from texpipe.store.store import Store
 
 
@@ -91,7 +91,7 @@ def test_rows_of_another_band_are_never_served(extract, disk, tmp_path, cluster)
     save(tmp_path / "colour" / "a.png", np.dstack([texture(kind, 0) for kind in range(3)]))
     extract(tmp_path / "colour", disk, band=0)
     open_and_scan(
-        [DatasetOptions(location=str(tmp_path / "colour"), band=1)], disk, Workers(cluster, Monitor())
+        [DatasetOptions(location=str(tmp_path / "colour"), band=1)], disk, Dispatcher(cluster, Monitor())
     )
     with pytest.raises(InputError, match="run texpipe extract"):
         texpipe.open_store(disk).features("lbp")

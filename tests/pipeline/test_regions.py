@@ -7,7 +7,7 @@ import tifffile
 import texpipe
 from tests.corpora import save, texture
 from texpipe import DatasetOptions
-from texpipe.pipeline import tiles
+from texpipe.pipeline.extract import tiles
 from texpipe.pipeline.reading import LARGE_PIXELS
 
 

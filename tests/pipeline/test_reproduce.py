@@ -8,9 +8,9 @@ from tests.datasets.samples import outex_suite
 from texpipe import InputError
 from texpipe.evaluation.protocols import protocol
 from texpipe.pipeline.monitor import Monitor
-from texpipe.pipeline.reproduce import run
-from texpipe.pipeline.reproduce.corpora import CORPORA, find_corpora
-from texpipe.pipeline.reproduce.papers import PAPERS, Column, studies
+from texpipe.reproduce import run
+from texpipe.reproduce.corpora import CORPORA, find_corpora
+from texpipe.reproduce.papers import PAPERS, Column, studies
 
 
 def outex_like(folder, problems):

@@ -17,7 +17,7 @@ from tests.corpora import assert_holds, save, write_photos
 from tests.minio import Minio
 from tests.support import absent, wait_until
 from texpipe.errors import InputError
-from texpipe.pipeline.status import status
+from texpipe.pipeline.maintain.status import status
 from texpipe.store.store import Store
 
 IMAGES = 450

@@ -23,7 +23,7 @@ def compact(
 ) -> None:
     """Merge a store's segments, checkpoint its log and remove its garbage."""
     with where.open(project) as cluster:
-        from texpipe.pipeline import maintain
+        from texpipe.pipeline.maintain import verify as maintain
 
         if forget:
             maintain.forget(project.store_location, forget)

@@ -60,7 +60,7 @@ def evaluate(
         )
     monitor = TerminalMonitor()
     with where.open(project) as cluster:
-        from texpipe.pipeline.evaluate import new_folder, run_experiment, save
+        from texpipe.pipeline.evaluate.run import new_folder, run_experiment, save
 
         experiment = Experiment(
             dataset=project.dataset(dataset, reading),

@@ -21,8 +21,8 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write one descriptor's features as a Parquet file or a Zarr array."""
-    from texpipe.pipeline import export as exporting
-    from texpipe.pipeline.stored import open_store
+    from texpipe.pipeline.export import run as exporting
+    from texpipe.pipeline.export.stored import open_store
 
     exporting.check_target(out, overwrite=overwrite)
     spec = project.descriptor(descriptor)

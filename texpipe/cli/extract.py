@@ -15,7 +15,7 @@ def extract(
 ) -> None:
     """Compute the features that a store lacks for a dataset."""
     with where.open(project) as cluster:
-        from texpipe.pipeline.extract import run_extraction
+        from texpipe.pipeline.extract.run import run_extraction
 
         options, specs = project.dataset(dataset, reading), project.descriptors(descriptors)
         done = run_extraction(options, specs, project.store_location, cluster, TerminalMonitor())

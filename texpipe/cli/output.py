@@ -14,7 +14,7 @@ from texpipe.text import visible
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from texpipe.pipeline.evaluate import Evaluation
+    from texpipe.pipeline.evaluate.run import Evaluation
 
 SOME_IMAGES_FAILED = 3
 SHOWN_FAILURES = 10

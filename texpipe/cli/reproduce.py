@@ -29,7 +29,7 @@ def reproduce(
 ) -> None:
     """Run a paper's tables and figures, and print measured beside published."""
     with where.open(project) as cluster:
-        from texpipe.pipeline.reproduce import run
+        from texpipe.reproduce import run
 
         found = run.reproduce(
             paper,

@@ -21,8 +21,8 @@ def search(
 ) -> None:
     """List an image's nearest neighbours in a store."""
     with where.open(project) as cluster:
-        from texpipe.pipeline import search as searching
-        from texpipe.pipeline.stored import open_store
+        from texpipe.pipeline.export.stored import open_store
+        from texpipe.pipeline.search import run as searching
 
         spec = project.descriptor(descriptor)
         features = open_store(project.store_location).features(spec, dataset)

@@ -6,7 +6,7 @@ from texpipe.text import visible
 @grouped
 def status(project: Project, as_json: AsJson = False) -> None:
     """Show a store's datasets, specs, rows, failures and size."""
-    from texpipe.pipeline import status as reading
+    from texpipe.pipeline.maintain import status as reading
 
     held = reading.status(project.store_location)
     if as_json:

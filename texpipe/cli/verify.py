@@ -20,7 +20,7 @@ def verify(
 ) -> None:
     """Check every object of a store against its hash."""
     with where.open(project) as cluster:
-        from texpipe.pipeline import maintain
+        from texpipe.pipeline.maintain import verify as maintain
 
         found = maintain.verify(project.store_location, cluster, TerminalMonitor(), repair=repair)
     for reason in found.unreachable:

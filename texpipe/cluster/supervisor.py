@@ -18,7 +18,7 @@ from distributed import Worker
 from texpipe.cluster.settings import LOCAL_SETTINGS
 
 # Imported once here rather than once in each worker, and again after each crash.
-PRELOADED = ["zarr", "texpipe.pipeline.hashing"]
+PRELOADED = ["zarr", "texpipe.pipeline.scan.hashing"]
 DRIVER = 0  # standard input: one line with the scheduler's address, then its end
 
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from texpipe.errors import InputError, unknown
 
-Matrix = NDArray[Any]
+FloatArray = NDArray[Any]
 
 LARGEST = 1e15  # sums of squares must stay within float32
 _ROUNDOFF = 2.0**-24
@@ -33,7 +33,7 @@ class Metric:
     signed: bool = False  # whether features may be negative
     of_roots: bool = False  # whether the term is taken of the features' square roots
 
-    def check(self, features: Matrix, what: str, rows: NDArray[np.int64]) -> None:
+    def check(self, features: FloatArray, what: str, rows: NDArray[np.int64]) -> None:
         """Refuse values that this metric cannot measure; `rows` name the rows of `features`."""
         floor = -LARGEST if self.signed else 0
         if not features.size or (float(features.min()) >= floor and float(features.max()) <= LARGEST):
@@ -49,7 +49,7 @@ class Metric:
             remedy = f"{self.name} needs features that are not negative; use the metric l1 or l2"
         raise InputError(f"{what}[{rows[row]}, {column}] is {value:g}: {remedy}")
 
-    def finish(self, sums: Matrix) -> NDArray[np.float64]:
+    def finish(self, sums: FloatArray) -> NDArray[np.float64]:
         """Distances from the sums of terms."""
         scaled: NDArray[np.float64] = self.scale * sums.astype(np.float64)
         return np.sqrt(scaled) if self.term == "square" else scaled
@@ -72,7 +72,7 @@ def check_metric(name: str) -> None:
         raise unknown("metric", str(name), METRICS)
 
 
-def bound_factors(metric: Metric, queries: Matrix, gallery: Matrix) -> tuple[Matrix, Matrix]:
+def bound_factors(metric: Metric, queries: FloatArray, gallery: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Two float32 matrices such that `left @ right.T` never exceeds the computed sum of terms of a pair.
 
     That holds in whatever order the product is summed: the margin is the worst case of its rounding.
@@ -103,20 +103,20 @@ def bound_factors(metric: Metric, queries: Matrix, gallery: Matrix) -> tuple[Mat
     return left, np.column_stack([b, np.ones_like(own_b), own_b])
 
 
-def _embedded(metric: Metric, features: Matrix) -> Matrix:
+def _embedded(metric: Metric, features: FloatArray) -> FloatArray:
     if metric.term == "square":
         return features.astype(np.float32, copy=False)
     # Raising negative values to zero brings no two of them farther apart.
-    roots: Matrix = np.sqrt(np.maximum(features, 0) if metric.signed else features, dtype=np.float32)
+    roots: FloatArray = np.sqrt(np.maximum(features, 0) if metric.signed else features, dtype=np.float32)
     return roots
 
 
-def _squared_norms(rows: Matrix) -> Matrix:
-    norms: Matrix = np.vecdot(rows, rows)
+def _squared_norms(rows: FloatArray) -> FloatArray:
+    norms: FloatArray = np.vecdot(rows, rows)
     return norms
 
 
-def _main_directions(a: Matrix, b: Matrix) -> Matrix:
+def _main_directions(a: FloatArray, b: FloatArray) -> FloatArray:
     """Orthonormal columns along which a sample of both sets varies most. Any others would be as safe."""
     sample = np.concatenate([a[:: len(a) // 128], b[:: len(b) // 256]])
     sample -= sample.mean(axis=0)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from texpipe.errors import InputError
-from texpipe.evaluation.metrics import METRICS, Matrix, bound_factors, check_metric
+from texpipe.evaluation.metrics import METRICS, FloatArray, bound_factors, check_metric
 
 __all__ = ["METRICS", "Neighbours", "Search", "check_metric", "merge", "nearest"]
 
@@ -101,14 +101,14 @@ class Search:
         found.distances[:, self._tested] = self._metric.finish(sums).swapaxes(0, 1)
         return found
 
-    def _padded(self, features: Matrix) -> Matrix:
+    def _padded(self, features: FloatArray) -> FloatArray:
         from texpipe.kernels.distances import LANES
 
         padded = np.zeros((len(features), -(-self._n_bins // LANES) * LANES), self._dtype)
         padded[:, : self._n_bins] = features
         return np.sqrt(padded, out=padded) if self._metric.of_roots else padded
 
-    def _add_block(self, gallery: Matrix, rows: NDArray[np.int64], member: NDArray[np.bool_]) -> None:
+    def _add_block(self, gallery: FloatArray, rows: NDArray[np.int64], member: NDArray[np.bool_]) -> None:
         from texpipe.kernels.distances import TERMS
         from texpipe.kernels.neighbours import scan
 
@@ -136,14 +136,14 @@ def merge(parts: Sequence[Neighbours]) -> Neighbours:
     return Neighbours(*_first(rows, distances, parts[0].rows.shape[-1]))
 
 
-def _first(rows: NDArray[np.int64], distances: Matrix, k: int) -> tuple[NDArray[np.int64], Matrix]:
+def _first(rows: NDArray[np.int64], distances: FloatArray, k: int) -> tuple[NDArray[np.int64], FloatArray]:
     if rows.shape[-1] == 1:
         return rows, distances
     order = np.lexsort((rows, distances))[..., :k]
     return np.take_along_axis(rows, order, -1), np.take_along_axis(distances, order, -1)
 
 
-def _low_quantile(bounds: Matrix, n: int) -> Matrix:
+def _low_quantile(bounds: FloatArray, n: int) -> FloatArray:
     """For each row, a value that at least `n` of its entries (or all) do not exceed, and not many more."""
     width = max(256, 2 * n)
     if bounds.shape[1] >= 2 * width:
@@ -158,7 +158,7 @@ def _blocks(n_rows: int, n_bins: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, n_rows, size)]
 
 
-def _matrix(values: Any, what: str) -> Matrix:
+def _matrix(values: Any, what: str) -> FloatArray:
     try:
         matrix = np.asarray(values)
     except ValueError:

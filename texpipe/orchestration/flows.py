@@ -22,9 +22,9 @@ from texpipe.errors import InputError, StoreError, TexpipeError
 from texpipe.orchestration.gate import check_accuracy
 from texpipe.orchestration.monitor import FlowMonitor
 from texpipe.orchestration.turns import turn_at
-from texpipe.pipeline.evaluate import Evaluation, new_folder, run_experiment, save
-from texpipe.pipeline.extract import run_extraction
-from texpipe.pipeline.maintain import compact, verify
+from texpipe.pipeline.evaluate.run import Evaluation, new_folder, run_experiment, save
+from texpipe.pipeline.extract.run import run_extraction
+from texpipe.pipeline.maintain.verify import compact, verify
 from texpipe.pipeline.monitor import Monitor
 from texpipe.report.summary import markdown
 from texpipe.report.tables import Table, as_markdown
@@ -97,7 +97,7 @@ def reproduction(
     paper: Literal["ambp", "jslqp"], data: str, only: list[str] | None = None, catalog: str = "catalog.yaml"
 ) -> dict[str, Any]:
     """Run a paper's tables, or `only` some, on whichever of its corpora are in the folder `data`."""
-    from texpipe.pipeline.reproduce.run import reproduce
+    from texpipe.reproduce.run import reproduce
 
     known = load_catalog(catalog)
     folder, store = known.beside(data), _store(known)

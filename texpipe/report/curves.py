@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from texpipe import specs
 from texpipe.noise.kinds import KINDS
-from texpipe.report.summary import Condition, Row, condition_title, grouped, levels
+from texpipe.report.summary import Row, Standings, grouped, levels, standings_title
 
 
 @dataclass(frozen=True)
@@ -16,12 +16,12 @@ class Curves:
     lines: dict[str, dict[str, Row]]  # for each label, the result at each step that it has
 
 
-def noise_curves(condition: Condition, kind: str) -> Curves:
-    lines = {row["descriptor"]: {"clean": row} for row in condition.ranking}
-    for row in condition.sweeps[kind]:
+def noise_curves(standings: Standings, kind: str) -> Curves:
+    lines = {row["descriptor"]: {"clean": row} for row in standings.ranking}
+    for row in standings.sweeps[kind]:
         lines.setdefault(row["descriptor"], {})[f"{row['level']:g}"] = row
-    steps = ["clean", *(f"{level:g}" for level in levels(condition.sweeps[kind]))]
-    return Curves(f"{kind} ({condition.title})", f"Level: {KINDS[kind].unit}", steps, lines)
+    steps = ["clean", *(f"{level:g}" for level in levels(standings.sweeps[kind]))]
+    return Curves(f"{kind} ({standings.title})", f"Level: {KINDS[kind].unit}", steps, lines)
 
 
 def parameter_curves(rows: list[Row]) -> Iterator[Curves]:
@@ -42,7 +42,7 @@ def _lines(family: list[Row], column: str, key: str) -> dict[str, dict[str, Row]
     def the_rest(row: Row) -> tuple[str, ...]:
         parameters = [f"{k}={v}" for k, v in specs.split(row[column])[1].items() if k != key]
         if column == "spec":
-            return (*parameters, condition_title(row))
+            return (*parameters, standings_title(row))
         return (row["descriptor"], *parameters, *([f"problem {row['problem']}"] if row["problem"] else []))
 
     lines = {rest: {value(row): row for row in rows} for rest, rows in grouped(family, the_rest).items()}

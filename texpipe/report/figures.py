@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from texpipe.report.curves import Curves
-from texpipe.report.summary import Condition
+from texpipe.report.summary import Standings
 from texpipe.text import visible
 
 # The first six are Okabe and Ito's, which colour-blind readers can tell apart.
@@ -73,9 +73,9 @@ def draw_curves(curves: Curves, pen_of: dict[str, Pen], stem: Path) -> None:
         )
 
 
-def draw_ranking(condition: Condition, stem: Path) -> None:
-    rows = condition.ranking[::-1]
-    with _chart(stem, condition.title, 4.6, 0.4 + 0.3 * len(rows)) as axes:
+def draw_ranking(standings: Standings, stem: Path) -> None:
+    rows = standings.ranking[::-1]
+    with _chart(stem, standings.title, 4.6, 0.4 + 0.3 * len(rows)) as axes:
         low, high = ([row[key] for row in rows] for key in ("ci_low", "ci_high"))
         axes.hlines(range(len(rows)), low, high, _COLOURS[0])
         axes.plot([row["accuracy"] for row in rows], range(len(rows)), "o", color=_COLOURS[0])

@@ -14,7 +14,7 @@ _RIGHT, _WRONG = np.array([0, 114, 178]), np.array([213, 94, 0])
 
 
 @dataclass(frozen=True)
-class Matrix:
+class ConfusionMatrix:
     classes: list[str]
     n_classes: int  # more than len(classes) if some are not drawn
     image: str  # a pixel for each cell
@@ -22,7 +22,7 @@ class Matrix:
     pairs: list[tuple[str, str, float]]  # the commonest confusions: true class, predicted class, percentage
 
 
-def confusion_matrix(confusion: pa.Table, outcome: int) -> Matrix:
+def confusion_matrix(confusion: pa.Table, outcome: int) -> ConfusionMatrix:
     table = confusion.filter(pc.field("outcome") == outcome)
     ends = [name for key in ("label", "predicted") for name in table[key].cast(pa.string()).to_pylist()]
     names = sorted(set(ends))
@@ -47,7 +47,7 @@ def confusion_matrix(confusion: pa.Table, outcome: int) -> Matrix:
     depth = 0.12 + 0.88 * np.sqrt(share)[:, None]
     pixels[row, column] = 255 + depth * (np.where(wrong[kept, None], _WRONG, _RIGHT) - 255)
     cells = list(zip(row.tolist(), column.tolist(), (100 * share).tolist(), strict=True))
-    return Matrix([names[index] for index in drawn], len(names), png_uri(pixels), cells, pairs)
+    return ConfusionMatrix([names[index] for index in drawn], len(names), png_uri(pixels), cells, pairs)
 
 
 def misclassified(predictions: pa.Table, outcome: int) -> pa.Table:

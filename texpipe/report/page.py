@@ -15,8 +15,8 @@ from texpipe.noise.kinds import KINDS
 from texpipe.report import figures, summary
 from texpipe.report.curves import Curves, noise_curves, parameter_curves
 from texpipe.report.mistakes import confusion_matrix
-from texpipe.report.pictures import Picture, data_uri, thumbnail
-from texpipe.report.summary import Condition
+from texpipe.report.pictures import PictureOf, data_uri, thumbnail
+from texpipe.report.summary import Standings
 from texpipe.text import visible
 
 if TYPE_CHECKING:
@@ -28,23 +28,23 @@ _MAX_GALLERIES = 3
 _MAX_MISTAKES = 8
 _MAX_FAILURES = 200
 
-View = dict[str, Any]
+Section = dict[str, Any]
 
 
 def render_page(
     results: Results,
     mistakes: Mapping[int, pa.Table],
-    picture: Picture,
+    picture: PictureOf,
     published: pa.Table | None,
     folder: Path,
 ) -> str:
     """The page's text. Its figures are also written into `folder`."""
-    conditions = summary.conditions(results)
+    all_standings = summary.all_standings(results)
     clean = [row for row in results.summary.to_pylist() if row["noise"] is None]
     pens = figures.pens(dict.fromkeys(row["descriptor"] for row in clean))
     picture = cache(picture)
-    for condition in conditions:
-        figures.draw_ranking(condition, _stem(folder, f"ranking {condition.title}"))
+    for standings in all_standings:
+        figures.draw_ranking(standings, _stem(folder, f"ranking {standings.title}"))
     parameters = [
         _figure(curves, figures.pens(curves.lines), _stem(folder, f"parameter {curves.title}"))
         for curves in parameter_curves(clean)
@@ -57,55 +57,55 @@ def render_page(
         n_classes=len(results.per_class["label"].cast(pa.string()).unique()),
         n_tested=max(row["tested"] for row in clean),
         caveats=summary.caveats(results),
-        rankings=[_ranking(condition, results.comparisons) for condition in conditions],
-        sweeps=list(_sweeps(conditions, pens, picture, results.predictions["row"][0].as_py(), folder)),
+        rankings=[_ranking(standings, results.comparisons) for standings in all_standings],
+        sweeps=list(_sweeps(all_standings, pens, picture, results.predictions["row"][0].as_py(), folder)),
         parameters=parameters,
-        matrices=list(_matrices(conditions, results.confusion, folder)),
+        matrices=list(_matrices(all_standings, results.confusion, folder)),
         n_matrices=len(clean),
-        galleries=list(_galleries(conditions, mistakes, picture)),
+        galleries=list(_galleries(all_standings, mistakes, picture)),
         published=summary.published_tables(published),
         failures=results.failures.slice(0, _MAX_FAILURES).to_pylist(),
         n_failures=results.failures.num_rows,
     )
 
 
-def _ranking(condition: Condition, comparisons: pa.Table) -> View:
-    best = condition.ranking[0]["outcome"]
+def _ranking(standings: Standings, comparisons: pa.Table) -> Section:
+    best = standings.ranking[0]["outcome"]
     against_best = {
         row["other"] if row["outcome"] == best else row["outcome"]: row["p_adjusted"]
         for row in comparisons.select(["outcome", "other", "p_adjusted"]).to_pylist()
         if best in (row["outcome"], row["other"])
     }
-    low = min(5 * (min(row["ci_low"] for row in condition.ranking) // 5), 95)
-    return {"condition": condition, "p_values": against_best, "low": low}
+    low = min(5 * (min(row["ci_low"] for row in standings.ranking) // 5), 95)
+    return {"standings": standings, "p_values": against_best, "low": low}
 
 
 def _sweeps(
-    conditions: list[Condition], pens: dict[str, figures.Pen], picture: Picture, row: int, folder: Path
-) -> Iterator[View]:
-    for kind in dict.fromkeys(kind for condition in conditions for kind in condition.sweeps):
-        swept = [condition for condition in conditions if kind in condition.sweeps]
+    all_standings: list[Standings], pens: dict[str, figures.Pen], picture: PictureOf, row: int, folder: Path
+) -> Iterator[Section]:
+    for kind in dict.fromkeys(kind for standings in all_standings for kind in standings.sweeps):
+        swept = [standings for standings in all_standings if kind in standings.sweeps]
         clean = picture(row, None, None)
         strip = {"clean": thumbnail(clean)}
         for level in summary.levels(swept[0].sweeps[kind]):
             strip[f"{level:g}"] = thumbnail(picture(row, kind, level), like=clean)
         charts = [
-            _figure(noise_curves(condition, kind), pens, _stem(folder, f"noise {kind} {condition.title}"))
-            | {"table": summary.sweep_table(condition, kind)}
-            for condition in swept
+            _figure(noise_curves(standings, kind), pens, _stem(folder, f"noise {kind} {standings.title}"))
+            | {"table": summary.sweep_table(standings, kind)}
+            for standings in swept
         ]
         yield {"kind": kind, "unit": KINDS[kind].unit, "strip": strip, "charts": charts}
 
 
-def _figure(curves: Curves, pens: dict[str, figures.Pen], stem: Path) -> View:
+def _figure(curves: Curves, pens: dict[str, figures.Pen], stem: Path) -> Section:
     figures.draw_curves(curves, pens, stem)
     return {"title": curves.title, "image": data_uri(stem.with_suffix(".svg").read_bytes(), "image/svg+xml")}
 
 
-def _matrices(conditions: list[Condition], confusion: pa.Table, folder: Path) -> Iterator[View]:
-    by_rank = chain.from_iterable(zip_longest(*(condition.ranking for condition in conditions)))
+def _matrices(all_standings: list[Standings], confusion: pa.Table, folder: Path) -> Iterator[Section]:
+    by_rank = chain.from_iterable(zip_longest(*(standings.ranking for standings in all_standings)))
     for row in list(filter(None, by_rank))[:_MAX_MATRICES]:
-        title = summary.condition_title(row)
+        title = summary.standings_title(row)
         matrix = confusion_matrix(confusion, row["outcome"])
         drawing = _render("matrix.svg", matrix=matrix)
         _stem(folder, f"confusion {row['descriptor']} {title}").with_suffix(".svg").write_text(
@@ -115,18 +115,18 @@ def _matrices(conditions: list[Condition], confusion: pa.Table, folder: Path) ->
 
 
 def _galleries(
-    conditions: list[Condition], mistakes: Mapping[int, pa.Table], picture: Picture
-) -> Iterator[View]:
-    for condition in conditions[:_MAX_GALLERIES]:
+    all_standings: list[Standings], mistakes: Mapping[int, pa.Table], picture: PictureOf
+) -> Iterator[Section]:
+    for standings in all_standings[:_MAX_GALLERIES]:
         # The best descriptor's mistakes, since those point to wrong labels and to classes that overlap.
-        if row := next((row for row in condition.ranking if mistakes[row["outcome"]].num_rows), None):
+        if row := next((row for row in standings.ranking if mistakes[row["outcome"]].num_rows), None):
             wrong = mistakes[row["outcome"]]
             shown = wrong.slice(0, _MAX_MISTAKES).to_pylist()
             for mistake in shown:
                 mistake["images"] = [
                     thumbnail(picture(mistake[key], None, None)) for key in ("row", "neighbour_row")
                 ]
-            yield {"row": row, "title": condition.title, "mistakes": shown, "count": wrong.num_rows}
+            yield {"row": row, "title": standings.title, "mistakes": shown, "count": wrong.num_rows}
 
 
 def _flattened(value: Any, name: str = "") -> Iterator[tuple[str, str]]:

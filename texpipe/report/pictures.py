@@ -9,7 +9,7 @@ from PIL import Image
 
 from texpipe.pixels import Pixels
 
-Picture = Callable[[int, str | None, float | None], Pixels | None]  # row, noise kind, level
+PictureOf = Callable[[int, str | None, float | None], Pixels | None]  # row, noise kind, level
 
 _SIDE = 128
 

@@ -16,7 +16,7 @@ Row = dict[str, Any]  # of Results.summary
 
 
 @dataclass(frozen=True)
-class Condition:
+class Standings:
     """The results that can be compared with each other: those of one protocol and problem."""
 
     title: str
@@ -34,18 +34,18 @@ def grouped[Key: Hashable](rows: Iterable[Row], key: Callable[[Row], Key]) -> di
     return dict(groups)
 
 
-def condition_title(row: Row) -> str:
+def standings_title(row: Row) -> str:
     return str(row["protocol"]) + (f", problem {row['problem']}" if row["problem"] else "")
 
 
-def conditions(results: Results) -> list[Condition]:
+def all_standings(results: Results) -> list[Standings]:
     return [
-        Condition(
+        Standings(
             title,
             sorted((row for row in rows if row["noise"] is None), key=lambda row: -row["accuracy"]),
             grouped((row for row in rows if row["noise"]), lambda row: row["noise"]),
         )
-        for title, rows in grouped(results.summary.to_pylist(), condition_title).items()
+        for title, rows in grouped(results.summary.to_pylist(), standings_title).items()
     ]
 
 
@@ -85,7 +85,7 @@ def milliseconds(seconds: float | None) -> str:
     return "" if seconds is None else f"{1000 * seconds:,.{2 if seconds < 0.1 else 0}f}"
 
 
-def ranking_table(condition: Condition) -> Table:
+def ranking_table(standings: Standings) -> Table:
     header = ["Descriptor", "Accuracy (%)", "95% interval", "Balanced (%)", "Bins", "ms / image"]
     rows = [
         [
@@ -96,20 +96,20 @@ def ranking_table(condition: Condition) -> Table:
             f"{row['n_bins']:,}",
             milliseconds(row["seconds_per_image"]),
         ]
-        for row in condition.ranking
+        for row in standings.ranking
     ]
-    return Table(f"Accuracy on clean images ({condition.title})", header, rows)
+    return Table(f"Accuracy on clean images ({standings.title})", header, rows)
 
 
-def sweep_table(condition: Condition, kind: str) -> Table:
-    steps = levels(condition.sweeps[kind])
-    cells = {(row["descriptor"], row["level"]): f"{row['accuracy']:.2f}" for row in condition.sweeps[kind]}
+def sweep_table(standings: Standings, kind: str) -> Table:
+    steps = levels(standings.sweeps[kind])
+    cells = {(row["descriptor"], row["level"]): f"{row['accuracy']:.2f}" for row in standings.sweeps[kind]}
     rows = [
         [row["descriptor"], f"{row['accuracy']:.2f}", *(cells.get((row["descriptor"], x), "") for x in steps)]
-        for row in condition.ranking
+        for row in standings.ranking
     ]
     header = ["Descriptor", "clean", *(f"{level:g}" for level in steps)]
-    return Table(f"Accuracy (%) under {kind} noise ({condition.title})", header, rows)
+    return Table(f"Accuracy (%) under {kind} noise ({standings.title})", header, rows)
 
 
 def published_tables(published: pa.Table | None) -> list[Table]:
@@ -117,7 +117,7 @@ def published_tables(published: pa.Table | None) -> list[Table]:
         figures = [row["published"], row["measured"]]
         return [
             *(row[key] or "" for key in ("method", "descriptor")),
-            condition_title(row) if row["protocol"] else "",
+            standings_title(row) if row["protocol"] else "",
             "" if figures[0] is None else f"{figures[0]:.2f}",
             "not run" if figures[1] is None else f"{figures[1]:.2f}",
             "" if None in figures else f"{figures[1] - figures[0]:+.2f}",
@@ -133,8 +133,8 @@ def published_tables(published: pa.Table | None) -> list[Table]:
 
 def tables(results: Results, published: pa.Table | None = None) -> list[Table]:
     found = []
-    for condition in conditions(results):
-        found += [ranking_table(condition), *(sweep_table(condition, kind) for kind in condition.sweeps)]
+    for standings in all_standings(results):
+        found += [ranking_table(standings), *(sweep_table(standings, kind) for kind in standings.sweeps)]
     return found + published_tables(published)
 
 

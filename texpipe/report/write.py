@@ -11,13 +11,13 @@ from texpipe.report.tables import as_latex, write_csv
 
 if TYPE_CHECKING:
     from texpipe.evaluation.results import Results
-    from texpipe.report.pictures import Picture
+    from texpipe.report.pictures import PictureOf
 
 PAGE = "report.html"
 
 
 def write_report(
-    results: Results, folder: Path, *, picture: Picture, published: pa.Table | None = None
+    results: Results, folder: Path, *, picture: PictureOf, published: pa.Table | None = None
 ) -> Path:
     """Write the page, tables, figures and Parquet files, and return the page.
 

@@ -15,14 +15,14 @@ from texpipe.descriptors.fitted import Fitted
 from texpipe.descriptors.registry import descriptor
 from texpipe.errors import InputError
 from texpipe.locations import absolute, is_remote
-from texpipe.pipeline.evaluate import new_folder, run_experiment, save
+from texpipe.pipeline.dispatch import Dispatcher
+from texpipe.pipeline.evaluate.run import new_folder, run_experiment, save
 from texpipe.pipeline.monitor import Monitor
-from texpipe.pipeline.reproduce.choices import count_choices
-from texpipe.pipeline.reproduce.corpora import CORPORA, find_corpora
-from texpipe.pipeline.reproduce.papers import Column, Method, Study, studies
-from texpipe.pipeline.reproduce.results import SCHEMA, Part, Reproduction
-from texpipe.pipeline.workers import Workers
 from texpipe.report.tables import write_csv
+from texpipe.reproduce.choices import count_choices
+from texpipe.reproduce.corpora import CORPORA, find_corpora
+from texpipe.reproduce.papers import Column, Method, Study, studies
+from texpipe.reproduce.results import SCHEMA, Part, Reproduction
 from texpipe.store.state import Json
 
 
@@ -76,7 +76,7 @@ def reproduce(
         monitor.note(job.title)
         try:
             if job.study.counts:
-                parts.append(_count(job, store, Workers(cluster, monitor)))
+                parts.append(_count(job, store, Dispatcher(cluster, monitor)))
             else:
                 parts.append(_classify(job, store, cluster, monitor, folder, command))
         except InputError as error:  # one corpus that is too small must not cost the others their tables
@@ -163,9 +163,11 @@ def _classify(job: Job, store: str, cluster: Cluster, monitor: Monitor, folder: 
     return Part(f"{job.title}: accuracy (%)", rows, notes, results.failures, page)
 
 
-def _count(job: Job, store: str, workers: Workers) -> Part:
+def _count(job: Job, store: str, dispatcher: Dispatcher) -> Part:
     [method] = job.study.methods
-    choices = workers.monitor.stage("count", lambda: count_choices(job.dataset, method.spec, store, workers))
+    choices = dispatcher.monitor.stage(
+        "count", lambda: count_choices(job.dataset, method.spec, store, dispatcher)
+    )
     shares = choices.window if job.study.counts == "window" else choices.threshold
     rows = [job.row(method, choice=choice, measured=share) for choice, share in shares.items()]
     return Part(

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from texpipe.evaluation.neighbours import Neighbours, Search, merge
-from texpipe.pipeline.workers import Workers
+from texpipe.pipeline.dispatch import Dispatcher
 from texpipe.store.segments import Features, Rows
 from texpipe.store.selection import Selection
 
@@ -25,7 +25,7 @@ MIN_TASK_TERMS = 1e8  # below this, another task costs more than it saves
 
 
 def nearest_in_store(
-    workers: Workers,
+    dispatcher: Dispatcher,
     queries: Selection,
     wanted: Membership,
     gallery: Selection,
@@ -36,13 +36,15 @@ def nearest_in_store(
     """For each split, the neighbours of its `wanted` rows in ascending order, among its `member` rows."""
     query_rows, gallery_rows = _in_stored_order(queries, wanted), _in_stored_order(gallery, member)
     terms = len(query_rows) * len(gallery_rows) * gallery.n_bins
-    n_tasks = max(math.ceil(terms / TASK_TERMS), min(workers.cluster.size, math.ceil(terms / MIN_TASK_TERMS)))
+    n_tasks = max(
+        math.ceil(terms / TASK_TERMS), min(dispatcher.cluster.size, math.ceil(terms / MIN_TASK_TERMS))
+    )
     block_rows = max(1, QUERY_BYTES // max(4 * queries.n_bins, 16 * k * len(wanted)))
     n_blocks = math.ceil(len(query_rows) / block_rows)
     if (
         len(query_rows) >= len(gallery_rows) / 4
     ):  # pruning gains from a whole gallery, so cut the queries first
-        n_blocks = max(n_blocks, min(n_tasks, workers.cluster.size))
+        n_blocks = max(n_blocks, min(n_tasks, dispatcher.cluster.size))
     blocks = np.array_split(query_rows, min(n_blocks, len(query_rows)))
     parts = np.array_split(gallery_rows, min(math.ceil(n_tasks / len(blocks)), len(gallery_rows)))
     loaded: dict[int, Future[Features]] = {}
@@ -51,15 +53,15 @@ def nearest_in_store(
         block, part = job
         # Read once, then passed from worker to worker; and again if its reader died.
         if block not in loaded or loaded[block].status == "error":
-            loaded[block] = workers.submit(Selection.read, queries.take(blocks[block]))
+            loaded[block] = dispatcher.submit(Selection.read, queries.take(blocks[block]))
         asked = loaded[block], wanted[:, blocks[block]]
-        return workers.submit(search_part, *asked, gallery.take(part), part, member[:, part], k, metric)
+        return dispatcher.submit(search_part, *asked, gallery.take(part), part, member[:, part], k, metric)
 
     answers = _Answers(wanted, k)
     partial: dict[int, list[Neighbours]] = defaultdict(list)
     remaining = [len(parts)] * len(blocks)
     jobs = ((block, part) for block in range(len(blocks)) for part in parts)
-    for (block, _), found in workers.each("the neighbour search", start, jobs, len(blocks) * len(parts)):
+    for (block, _), found in dispatcher.each("the neighbour search", start, jobs, len(blocks) * len(parts)):
         partial[block] = [merge([*partial[block], found])]
         remaining[block] -= 1
         if not remaining[block]:

@@ -13,9 +13,9 @@ from texpipe.datasets.files import Files
 from texpipe.datasets.streams import CHANGED
 from texpipe.descriptors.base import Descriptor
 from texpipe.descriptors.tile import Sums, TotalNeeded
+from texpipe.pipeline.dispatch import Dispatcher
 from texpipe.pipeline.reading import Failure, Large, Region, View, changed, failure
 from texpipe.pipeline.recipes import Recipe
-from texpipe.pipeline.workers import Workers
 from texpipe.pixels import Box
 from texpipe.store.segments import Features
 
@@ -71,11 +71,11 @@ class Tiling:
         del self.pending[index]
 
 
-def describe_large(workers: Workers, files: Files, tilings: Sequence[Tiling]) -> None:
+def describe_large(dispatcher: Dispatcher, files: Files, tilings: Sequence[Tiling]) -> None:
     """Fill in the `outcomes` of some large images."""
     while tiles := [(tiling, core) for tiling in tilings if tiling.pending for core in tiling.cores()]:
         found: dict[int, Shares] = {}
-        for batch, result in workers.in_batches(
+        for batch, result in dispatcher.in_batches(
             _count_tiles, lambda batch: (files, [tiles[i] for i in batch]), np.arange(len(tiles)), limit=8
         ):
             if isinstance(result, Crash):

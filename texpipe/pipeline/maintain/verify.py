@@ -12,9 +12,9 @@ from texpipe.cluster.tasks import survived
 from texpipe.datasets.options import DatasetOptions
 from texpipe.errors import InputError, unknown
 from texpipe.locations import absolute
-from texpipe.pipeline.extract import run_extraction
+from texpipe.pipeline.dispatch import Dispatcher
+from texpipe.pipeline.extract.run import run_extraction
 from texpipe.pipeline.monitor import Monitor
-from texpipe.pipeline.workers import Workers
 from texpipe.store import GRACE_HOURS, compaction
 from texpipe.store.extractions import Record, commit_record
 from texpipe.store.integrity import Damage, check_bundles, check_log, mend_log
@@ -67,7 +67,7 @@ def verify(store: str, cluster: Cluster, monitor: Monitor, *, repair: bool = Fal
     if damaged and not repair:  # without a sound log there is no knowing what else should be there
         return Verification(opened.location, 0, tuple(damaged))
     mend_log(opened, damaged)
-    broken = monitor.stage("verify objects", lambda: _check_objects(opened, Workers(cluster, monitor)))
+    broken = monitor.stage("verify objects", lambda: _check_objects(opened, Dispatcher(cluster, monitor)))
     damaged += broken
     n_objects = sum(len(bundle.objects) for bundle in opened.state.bundles.values())
     if not (damaged and repair):
@@ -98,7 +98,7 @@ def compact(
         raise InputError(f"grace={grace_hours}: expected a number of hours, 0 or more")
     opened = Store.open(store)
     before = len(opened.state.of_kind("segments"))
-    dropped = monitor.stage("merge", lambda: _merge(opened, Workers(cluster, monitor), only_if_worthwhile))
+    dropped = monitor.stage("merge", lambda: _merge(opened, Dispatcher(cluster, monitor), only_if_worthwhile))
     garbage = monitor.stage("collect garbage", lambda: compaction.collect_garbage(opened, 3600 * grace_hours))
     return Compaction(opened.location, before, len(opened.state.of_kind("segments")), dropped, *garbage)
 
@@ -113,12 +113,12 @@ def forget(store: str, datasets: list[str]) -> None:
     opened.log.commit(remove=[bundle.folder for bundle in bundles if bundle.name in datasets])
 
 
-def _check_objects(store: Store, workers: Workers) -> list[Damage]:
+def _check_objects(store: Store, dispatcher: Dispatcher) -> list[Damage]:
     bundles = list(store.state.bundles.values())
     if sum(bundle.size for bundle in bundles) < DRIVER_BYTES:
         return check_bundles(store, bundles)
-    workers.checks.append(partial(Store.open, store.location))
-    batches = workers.in_batches(
+    dispatcher.checks.append(partial(Store.open, store.location))
+    batches = dispatcher.in_batches(
         check_bundles, lambda rows: (store, [bundles[i] for i in rows]), np.arange(len(bundles))
     )
     return sorted(damage for _, found in batches for damage in survived(found, "verifying"))
@@ -132,8 +132,8 @@ def _extractions(state: State) -> list[tuple[DatasetOptions, list[str]]]:
     ]
 
 
-def _merge(store: Store, workers: Workers, only_if_worthwhile: bool) -> int:
-    workers.checks.append(partial(Store.open, store.location))
+def _merge(store: Store, dispatcher: Dispatcher, only_if_worthwhile: bool) -> int:
+    dispatcher.checks.append(partial(Store.open, store.location))
     dropped = 0
     for _ in range(PLANS):
         store.log.refresh()
@@ -146,12 +146,12 @@ def _merge(store: Store, workers: Workers, only_if_worthwhile: bool) -> int:
             return dropped
         # What is safe to drop depends on the datasets and segments, so any change to them means a new plan.
         with suppress(Superseded):
-            for kept, merged in workers.each(
-                "merging", partial(workers.submit, compaction.merge), merges, len(merges)
+            for kept, merged in dispatcher.each(
+                "merging", partial(dispatcher.submit, compaction.merge), merges, len(merges)
             ):
                 store.log.commit(merged, [segment.folder for segment in kept.segments], generation=generation)
                 generation = store.state.generation
                 dropped += int(kept.starts[-1]) - len(kept)
             return dropped
-    workers.monitor.note("Other runs kept changing the store, so some segments are still to be merged.")
+    dispatcher.monitor.note("Other runs kept changing the store, so some segments are still to be merged.")
     return dropped

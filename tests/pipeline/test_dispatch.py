@@ -2,13 +2,13 @@ import time
 
 import numpy as np
 
+from texpipe.pipeline.dispatch import Dispatcher
 from texpipe.pipeline.monitor import Monitor
-from texpipe.pipeline.workers import Workers
 
 
 def test_batches_grow_when_the_driver_is_slow_to_commit_them(cluster):
     def sizes(commit_seconds):
-        batches = Workers(cluster, Monitor()).in_batches(
+        batches = Dispatcher(cluster, Monitor()).in_batches(
             time.sleep, lambda batch: (len(batch) / 2000,), np.arange(1500), seconds=0.01
         )
         return [time.sleep(commit_seconds) or len(batch) for batch, _ in batches]

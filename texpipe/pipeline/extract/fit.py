@@ -14,9 +14,9 @@ from texpipe.datasets.files import Files
 from texpipe.descriptors.fitted import Fitted, Model
 from texpipe.errors import InputError, TransientError
 from texpipe.pipeline import reading
+from texpipe.pipeline.dispatch import Dispatcher
 from texpipe.pipeline.reading import Failure, failure, glimpses, regions_of
 from texpipe.pipeline.recipes import Recipe, key_of
-from texpipe.pipeline.workers import Workers
 from texpipe.store.segments import Rows
 from texpipe.store.snapshots import Snapshot
 from texpipe.store.store import Store
@@ -28,7 +28,9 @@ MODEL = "model.npz"
 _HUGE_CLASS = 1_000_000  # of which each image gives only a small sample
 
 
-def fit(descriptor: Fitted, snapshot: Snapshot, training: Rows, store: Store, workers: Workers) -> Recipe:
+def fit(
+    descriptor: Fitted, snapshot: Snapshot, training: Rows, store: Store, dispatcher: Dispatcher
+) -> Recipe:
     """The recipe of `descriptor` fitted on the `training` regions, which are all that it is shown."""
     if not len(training):
         raise InputError(f"{descriptor.name} learns from labelled images, and {snapshot.name} has none")
@@ -38,7 +40,7 @@ def fit(descriptor: Fitted, snapshot: Snapshot, training: Rows, store: Store, wo
         # A model is keyed by the images that it saw. So those that fail are found first, and tried again by
         # every run, which then finds the model of the others.
         failed: dict[int, str] = {}
-        for batch, reasons in workers.in_batches(
+        for batch, reasons in dispatcher.in_batches(
             _try, lambda rows: (descriptor, files, regions.take(rows)), training
         ):
             failed |= (
@@ -56,11 +58,13 @@ def fit(descriptor: Fitted, snapshot: Snapshot, training: Rows, store: Store, wo
 
         def start(number: int) -> Future[Model]:
             ranks = np.argsort(classes[number])  # read in the order of the files
-            return workers.submit(
+            return dispatcher.submit(
                 _fit_class, descriptor, files, regions.take(classes[number][ranks]), ranks, number
             )
 
-        learned = dict(workers.each(f"fitting {descriptor.name}", start, range(len(classes)), len(classes)))
+        learned = dict(
+            dispatcher.each(f"fitting {descriptor.name}", start, range(len(classes)), len(classes))
+        )
         buffer = io.BytesIO()
         np.savez(buffer, allow_pickle=False, **descriptor.combine([learned[n] for n in sorted(learned)]))
         meta = {"spec": descriptor.spec, "training_regions": sum(map(len, classes))}

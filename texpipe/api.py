@@ -12,10 +12,10 @@ from texpipe.cluster.connect import open_cluster
 from texpipe.cluster.options import ClusterOptions
 from texpipe.datasets.options import DatasetOptions
 from texpipe.descriptors.registry import DEFAULT
-from texpipe.pipeline.evaluate import run_experiment, save
-from texpipe.pipeline.extract import run_extraction
+from texpipe.pipeline.evaluate.provenance import command_for
+from texpipe.pipeline.evaluate.run import run_experiment, save
+from texpipe.pipeline.extract.run import run_extraction
 from texpipe.pipeline.monitor import Monitor
-from texpipe.pipeline.provenance import command_for
 
 if TYPE_CHECKING:
     from distributed import Client

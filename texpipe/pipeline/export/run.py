@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 
 from texpipe.errors import InputError
 from texpipe.locations import check_writable
+from texpipe.pipeline.export.stored import StoredFeatures
 from texpipe.pipeline.monitor import Monitor
-from texpipe.pipeline.stored import StoredFeatures
 from texpipe.store.segments import chunk_rows
 
 ZARR_INDEX = "index.parquet"

@@ -13,9 +13,9 @@ from texpipe.datasets.options import DatasetOptions
 from texpipe.descriptors.patterns.ambp import Ambp
 from texpipe.descriptors.registry import descriptor
 from texpipe.errors import InputError
-from texpipe.pipeline.extract import failure_table, open_and_scan
+from texpipe.pipeline.dispatch import Dispatcher
+from texpipe.pipeline.extract.run import failure_table, open_and_scan
 from texpipe.pipeline.reading import COLUMNS, Failure, failure, glimpses, regions_of
-from texpipe.pipeline.workers import Workers
 
 Counts = NDArray[np.int64]
 
@@ -30,13 +30,13 @@ class Choices:
     failures: pa.Table
 
 
-def count_choices(dataset: DatasetOptions, spec: str, store: str, workers: Workers) -> Choices:
+def count_choices(dataset: DatasetOptions, spec: str, store: str, dispatcher: Dispatcher) -> Choices:
     ambp = cast(Ambp, descriptor(spec))
-    _, [scan] = open_and_scan([dataset], store, workers)
+    _, [scan] = open_and_scan([dataset], store, dispatcher)
     snapshot = scan.snapshot
     regions, files = snapshot.regions.select(COLUMNS), Files(snapshot.options)
     outcomes: dict[int, Counts | Failure] = {}
-    for batch, result in workers.in_batches(
+    for batch, result in dispatcher.in_batches(
         _count, lambda rows: (ambp, files, regions.take(rows)), np.arange(len(regions))
     ):
         found = [Failure(result.reason)] * len(batch) if isinstance(result, Crash) else result

@@ -14,12 +14,12 @@ from texpipe.descriptors.registry import descriptor
 from texpipe.errors import ImageError, InputError
 from texpipe.evaluation.neighbours import check_metric, merge
 from texpipe.locations import absolute
-from texpipe.pipeline.fit import load_model
+from texpipe.pipeline.dispatch import Dispatcher
+from texpipe.pipeline.export.stored import StoredFeatures
+from texpipe.pipeline.extract.fit import load_model
 from texpipe.pipeline.monitor import Monitor
-from texpipe.pipeline.nearest import search_part
 from texpipe.pipeline.recipes import DECODING_REVISION
-from texpipe.pipeline.stored import StoredFeatures
-from texpipe.pipeline.workers import Workers
+from texpipe.pipeline.search.nearest import search_part
 from texpipe.store.segments import Features
 from texpipe.store.store import Store
 
@@ -50,7 +50,7 @@ def search(
     """The index rows of the k nearest, or of all if there are fewer, with their `distance`."""
     metric = metric or descriptor(features.recipe["spec"]).metric
     check_metric(metric)
-    workers = Workers(cluster, monitor)
+    dispatcher = Dispatcher(cluster, monitor)
     jobs = [
         (
             query[None],
@@ -65,9 +65,9 @@ def search(
     if len(jobs) == 1:  # done before a cluster could start
         found = search_part(*jobs[0], k, metric)
     else:
-        workers.checks.append(partial(Store.open, features.selection.store.location))
-        done = workers.each(
-            "the search", lambda job: workers.submit(search_part, *job, k, metric), jobs, len(jobs)
+        dispatcher.checks.append(partial(Store.open, features.selection.store.location))
+        done = dispatcher.each(
+            "the search", lambda job: dispatcher.submit(search_part, *job, k, metric), jobs, len(jobs)
         )
         found = merge([part for _, part in done])
     return features.index.take(found.rows[0, 0]).add_column(2, "distance", pa.array(found.distances[0, 0]))

@@ -1,4 +1,4 @@
-"""The cluster as the stages use it: checked workers, batches of a useful size, and progress."""
+"""Handing a stage's work to the cluster: checked workers, batches of a useful size, and progress."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -23,7 +23,7 @@ BATCH_SECONDS = 1.0
 
 
 @dataclass
-class Workers:
+class Dispatcher:
     cluster: Cluster
     monitor: Monitor
     checks: list[Callable[[], object]] = field(default_factory=list)  # still to be run on every worker

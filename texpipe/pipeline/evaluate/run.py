@@ -20,15 +20,15 @@ from texpipe.errors import InputError, TransientError
 from texpipe.evaluation.results import Outcome, Results, Trial, collect
 from texpipe.evaluation.samples import Integers
 from texpipe.noise import Noise
-from texpipe.pipeline.extract import LISTED_FAILURES, failure_table, open_and_scan, unfitted
-from texpipe.pipeline.fit import fit
+from texpipe.pipeline.dispatch import Dispatcher
+from texpipe.pipeline.evaluate.plan import Condition, Design, PlannedTrial, design_of, plan
+from texpipe.pipeline.evaluate.pool import Pool
+from texpipe.pipeline.evaluate.provenance import provenance
+from texpipe.pipeline.extract.fit import fit
+from texpipe.pipeline.extract.run import LISTED_FAILURES, failure_table, open_and_scan, unfitted
 from texpipe.pipeline.monitor import Monitor
-from texpipe.pipeline.nearest import nearest_in_store
-from texpipe.pipeline.plan import Condition, Design, PlannedTrial, design_of, plan
-from texpipe.pipeline.pool import Pool
-from texpipe.pipeline.provenance import provenance
 from texpipe.pipeline.recipes import Recipe
-from texpipe.pipeline.workers import Workers
+from texpipe.pipeline.search.nearest import nearest_in_store
 from texpipe.pixels import Pixels
 from texpipe.report.folder import fill_folder
 from texpipe.store.segments import Rows
@@ -53,13 +53,13 @@ class Evaluation:
 
 def run_experiment(experiment: Experiment, cluster: Cluster, monitor: Monitor, *, command: str) -> Evaluation:
     design = design_of(experiment)
-    workers = Workers(cluster, monitor)
+    dispatcher = Dispatcher(cluster, monitor)
     datasets = [each for each in (experiment.dataset, experiment.test_dataset) if each is not None]
     clean = unfitted(design.descriptors.values())
     store, scans = monitor.stage(
-        "scan", lambda: open_and_scan(datasets, experiment.store, workers, clean, redefine=False)
+        "scan", lambda: open_and_scan(datasets, experiment.store, dispatcher, clean, redefine=False)
     )
-    pool = Pool(scans, store, workers)
+    pool = Pool(scans, store, dispatcher)
     rows = np.flatnonzero(monitor.stage("extract", lambda: pool.extract(clean)))
     samples = pool.samples(rows)
     if unlabelled := pool.column("label").null_count:
@@ -67,7 +67,7 @@ def run_experiment(experiment: Experiment, cluster: Cluster, monitor: Monitor, *
 
     def fit_on(method: Fitted, training: Integers) -> Recipe:
         return monitor.stage(
-            f"fit {method.name}", partial(fit, method, scans[0].snapshot, rows[training], store, workers)
+            f"fit {method.name}", partial(fit, method, scans[0].snapshot, rows[training], store, dispatcher)
         )
 
     try:
@@ -157,7 +157,7 @@ def _classify(design: Design, planned: Sequence[PlannedTrial], pool: Pool, rows:
         for number, split in enumerate(splits):
             wanted[number, split.test] = member[number, split.train] = True
         metric = experiment.metric or tested.descriptor.metric
-        found = nearest_in_store(pool.workers, queries, wanted, gallery, member, experiment.k, metric)
+        found = nearest_in_store(pool.dispatcher, queries, wanted, gallery, member, experiment.k, metric)
         for trial, split, neighbours in zip(group, splits, found, strict=True):
             trials[trial.condition].append(Trial(split, trial.repeat, neighbours.rows, neighbours.distances))
             costs.setdefault(trial.condition, (queries.n_bins, queries.seconds_per_image))

@@ -15,12 +15,12 @@ from texpipe.descriptors.base import Descriptor
 from texpipe.descriptors.fitted import Fitted
 from texpipe.descriptors.registry import descriptor
 from texpipe.errors import InputError
-from texpipe.pipeline.compute import Computed, compute
-from texpipe.pipeline.fit import fit
+from texpipe.pipeline.dispatch import Dispatcher
+from texpipe.pipeline.extract.compute import Computed, compute
+from texpipe.pipeline.extract.fit import fit
 from texpipe.pipeline.monitor import Monitor
 from texpipe.pipeline.recipes import Recipe
-from texpipe.pipeline.scan import Scan, list_dataset, scan
-from texpipe.pipeline.workers import Workers
+from texpipe.pipeline.scan.run import Scan, list_dataset, scan
 from texpipe.store.extractions import FAILURE_SCHEMA, Record, commit_record, load_record
 from texpipe.store.log import Superseded
 from texpipe.store.snapshots import Snapshot
@@ -68,19 +68,19 @@ def run_extraction(
     chosen = list(dict.fromkeys(map(descriptor, descriptors)))
     if not chosen:
         raise InputError("no descriptor was given")
-    workers = Workers(cluster, monitor)
+    dispatcher = Dispatcher(cluster, monitor)
     opened, [scanned] = monitor.stage(
-        "scan", lambda: open_and_scan([dataset], store, workers, unfitted(chosen))
+        "scan", lambda: open_and_scan([dataset], store, dispatcher, unfitted(chosen))
     )
     recipes = [
         monitor.stage(
-            f"fit {each.name}", partial(fit, each, scanned.snapshot, scanned.training, opened, workers)
+            f"fit {each.name}", partial(fit, each, scanned.snapshot, scanned.training, opened, dispatcher)
         )
         if isinstance(each, Fitted)
         else Recipe(each)
         for each in chosen
     ]
-    computed = monitor.stage("extract", lambda: extract_all(scanned, recipes, opened, workers))
+    computed = monitor.stage("extract", lambda: extract_all(scanned, recipes, opened, dispatcher))
 
     snapshot = scanned.snapshot
     image_of, reasons = snapshot.layout[0], computed.reasons()
@@ -107,20 +107,20 @@ def unfitted(descriptors: Iterable[Descriptor]) -> list[Recipe]:
 def open_and_scan(
     datasets: Sequence[DatasetOptions],
     store: str,
-    workers: Workers,
+    dispatcher: Dispatcher,
     recipes: Sequence[Recipe] = (),
     *,
     redefine: bool = True,
 ) -> tuple[Store, list[Scan]]:
     listings = [list_dataset(options) for options in datasets]
     opened = Store.open(store, create=True)
-    return opened, [scan(listing, opened, workers, recipes, redefine=redefine) for listing in listings]
+    return opened, [scan(listing, opened, dispatcher, recipes, redefine=redefine) for listing in listings]
 
 
-def extract_all(scanned: Scan, recipes: Sequence[Recipe], store: Store, workers: Workers) -> Computed:
+def extract_all(scanned: Scan, recipes: Sequence[Recipe], store: Store, dispatcher: Dispatcher) -> Computed:
     """Compute recipes for a whole dataset, and record that it has them."""
     snapshot = scanned.snapshot
-    computed = compute(scanned, dict.fromkeys(recipes, np.ones(len(snapshot.keys), bool)), store, workers)
+    computed = compute(scanned, dict.fromkeys(recipes, np.ones(len(snapshot.keys), bool)), store, dispatcher)
     while scanned.stored:
         with suppress(Superseded):  # another run recorded its own recipes meanwhile
             before = load_record(store, snapshot.name)

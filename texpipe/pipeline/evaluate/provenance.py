@@ -10,8 +10,8 @@ from importlib.metadata import version
 from texpipe.catalog.experiment import Experiment
 from texpipe.datasets.options import DatasetOptions
 from texpipe.evaluation.samples import Samples
-from texpipe.pipeline.plan import Design
-from texpipe.pipeline.scan import Scan
+from texpipe.pipeline.evaluate.plan import Design
+from texpipe.pipeline.scan.run import Scan
 from texpipe.store.snapshots import Snapshot
 from texpipe.store.state import Json
 from texpipe.store.store import Store

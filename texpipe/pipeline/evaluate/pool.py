@@ -14,12 +14,12 @@ from texpipe.datasets.manifest import PublishedSplit
 from texpipe.errors import InputError
 from texpipe.evaluation.samples import Samples
 from texpipe.noise import Noise
-from texpipe.pipeline.compute import Computed, compute
-from texpipe.pipeline.extract import extract_all
+from texpipe.pipeline.dispatch import Dispatcher
+from texpipe.pipeline.extract.compute import Computed, compute
+from texpipe.pipeline.extract.run import extract_all
 from texpipe.pipeline.reading import Failure, glimpses, regions_of
 from texpipe.pipeline.recipes import Recipe
-from texpipe.pipeline.scan import Scan
-from texpipe.pipeline.workers import Workers
+from texpipe.pipeline.scan.run import Scan
 from texpipe.pixels import Pixels
 from texpipe.store.segments import Rows
 from texpipe.store.selection import Selection, concatenate, first_places, select
@@ -32,7 +32,7 @@ class Pool:
 
     scans: Sequence[Scan]
     store: Store
-    workers: Workers
+    dispatcher: Dispatcher
     reasons: dict[int, str] = field(default_factory=dict)  # of every row that has failed in anything
 
     @cached_property
@@ -60,7 +60,7 @@ class Pool:
                 start + row: scan.unreadable[int(scan.snapshot.layout[0][row])] for row in unreadable
             }
             if recipes:
-                computed = extract_all(scan, recipes, self.store, self.workers)
+                computed = extract_all(scan, recipes, self.store, self.dispatcher)
                 self._note_failures(computed, start)
                 usable[[start + row for row in set.intersection(*map(set, computed.failures.values()))]] = (
                     False
@@ -70,7 +70,7 @@ class Pool:
     def compute(self, wanted: Mapping[Recipe, NDArray[np.bool_]]) -> None:
         for scan, start, end in zip(self.scans, self.starts, self.starts[1:], strict=False):
             own = {recipe: rows[start:end] for recipe, rows in wanted.items()}
-            self._note_failures(compute(scan, own, self.store, self.workers), start)
+            self._note_failures(compute(scan, own, self.store, self.dispatcher), start)
 
     def select(self, recipe: Recipe) -> Selection:
         snapshots = [scan.snapshot for scan in self.scans]

@@ -17,9 +17,9 @@ from texpipe.datasets.options import DatasetOptions
 from texpipe.errors import InputError
 from texpipe.locations import absolute
 from texpipe.pipeline.batches import Order
-from texpipe.pipeline.hashing import IDENTITY, identify
+from texpipe.pipeline.dispatch import Dispatcher
 from texpipe.pipeline.recipes import Recipe, in_order
-from texpipe.pipeline.workers import Workers
+from texpipe.pipeline.scan.hashing import IDENTITY, identify
 from texpipe.store.log import Superseded
 from texpipe.store.names import different_reading, name_for, same_source
 from texpipe.store.segments import DIGEST, Rows
@@ -63,7 +63,7 @@ def list_dataset(options: DatasetOptions) -> Listing:
 
 
 def scan(
-    listing: Listing, store: Store, workers: Workers, recipes: Sequence[Recipe], *, redefine: bool
+    listing: Listing, store: Store, dispatcher: Dispatcher, recipes: Sequence[Recipe], *, redefine: bool
 ) -> Scan:
     """Unless told to `redefine` it, leave alone a stored dataset that is read another way.
 
@@ -72,14 +72,14 @@ def scan(
     """
     options, manifest = listing.options, listing.manifest
     for note in manifest.notes:
-        workers.monitor.note(note)
-    workers.checks += [Files(options).check, partial(Store.open, store.location)]
+        dispatcher.monitor.note(note)
+    dispatcher.checks += [Files(options).check, partial(Store.open, store.location)]
     store.log.refresh()
     known = same_source(store, options)
     previous = load_snapshot(store, known) if known else None
     held = any(store.state.of_kind("segments", recipe.key(options)) for recipe in recipes)
     order = Order(store, options, [] if held or options.patch else in_order(recipes))
-    images, unreadable, hashed = _images(listing, previous, order, workers)
+    images, unreadable, hashed = _images(listing, previous, order, dispatcher)
     described = hashed if order.recipes else hashed[:0]
     if len(unreadable) == len(images):
         raise InputError(f"no image of {options.location} can be read; {images['id'][0]}: {unreadable[0]}")
@@ -95,7 +95,7 @@ def scan(
                     described,
                     stored=False,
                 )
-            workers.monitor.note(f"{previous.name} is now read with another {' and '.join(differences)}.")
+            dispatcher.monitor.note(f"{previous.name} is now read with another {' and '.join(differences)}.")
     store.log.refresh()
     while True:
         with suppress(Superseded):  # another run took a name meanwhile
@@ -106,7 +106,7 @@ def scan(
 
 
 def _images(
-    listing: Listing, previous: Snapshot | None, order: Order, workers: Workers
+    listing: Listing, previous: Snapshot | None, order: Order, dispatcher: Dispatcher
 ) -> tuple[pa.Table, dict[int, str], Rows]:
     """The snapshot's table, why some of its images could not be hashed, and which were read."""
     table = listing.manifest.table
@@ -121,7 +121,7 @@ def _images(
         former = pc.coalesce(before["content"], before["former"])
     filled = sum(map(len, parts))
     files, unknown = table.select(["path", "mask"]), np.flatnonzero(sources < 0)
-    for batch, result in workers.in_batches(
+    for batch, result in dispatcher.in_batches(
         identify, lambda batch: (order, files.take(batch)), unknown, limit=order.batch_limit
     ):
         if isinstance(result, Crash):

@@ -10,11 +10,11 @@ from texpipe.cluster.tasks import Crash
 from texpipe.datasets.files import Files
 from texpipe.pipeline import reading
 from texpipe.pipeline.batches import Order, describe
+from texpipe.pipeline.dispatch import BATCH_SECONDS, Dispatcher
+from texpipe.pipeline.extract.tiles import Tiling, describe_large
 from texpipe.pipeline.reading import Failure, Large
 from texpipe.pipeline.recipes import Recipe, in_order
-from texpipe.pipeline.scan import Scan
-from texpipe.pipeline.tiles import Tiling, describe_large
-from texpipe.pipeline.workers import BATCH_SECONDS, Workers
+from texpipe.pipeline.scan.run import Scan
 from texpipe.store.segments import Rows
 from texpipe.store.selection import first_places, select
 from texpipe.store.snapshots import Snapshot
@@ -37,7 +37,7 @@ class Computed:
         }
 
 
-def compute(scan: Scan, wanted: Wanted, store: Store, workers: Workers) -> Computed:
+def compute(scan: Scan, wanted: Wanted, store: Store, dispatcher: Dispatcher) -> Computed:
     """Make the store hold each recipe for the regions where its mask is true."""
     snapshot = scan.snapshot
     recipes = in_order(wanted)
@@ -54,7 +54,7 @@ def compute(scan: Scan, wanted: Wanted, store: Store, workers: Workers) -> Compu
     needed = np.zeros_like(missing)
     for index in range(len(recipes)):
         needed[first[missing[rows, index] & (first >= 0)], index] = True
-    reasons = _Run(snapshot, Order(store, snapshot.options, recipes), needed, workers).finish()
+    reasons = _Run(snapshot, Order(store, snapshot.options, recipes), needed, dispatcher).finish()
     troubled = np.isin(first, [-1, *(row for row, _ in reasons)])
     for row, stand_in in zip(rows[troubled].tolist(), first[troubled].tolist(), strict=True):
         for index in np.flatnonzero(missing[row]).tolist():
@@ -68,13 +68,13 @@ class _Run:
     snapshot: Snapshot
     order: Order
     needed: NDArray[np.bool_]  # regions x recipes
-    workers: Workers
+    dispatcher: Dispatcher
     reasons: dict[tuple[int, int], str] = field(default_factory=dict)  # by region and recipe
 
     def finish(self) -> dict[tuple[int, int], str]:
         large = self._describe(np.flatnonzero(self.needed.any(axis=1)))
         while large:
-            size = self.workers.cluster.size
+            size = self.dispatcher.cluster.size
             self._describe_large(large[:size])
             large = large[size:]
         return self.reasons
@@ -82,7 +82,7 @@ class _Run:
     def _describe(self, rows: Rows) -> list[tuple[int, Large]]:
         regions, n_recipes = self.snapshot.regions.select(reading.COLUMNS), len(self.order.recipes)
         large: list[tuple[int, Large]] = []
-        for batch, result in self.workers.in_batches(
+        for batch, result in self.dispatcher.in_batches(
             describe,
             lambda batch: (self.order, regions.take(batch), self.needed[batch]),
             rows,
@@ -104,7 +104,7 @@ class _Run:
             tilings[row] = tiling = Tiling(region, shape)
             for index in np.flatnonzero(self.needed[row]).tolist():
                 tiling.want(index, self.order.recipes[index])
-        describe_large(self.workers, Files(self.order.options), list(tilings.values()))
+        describe_large(self.dispatcher, Files(self.order.options), list(tilings.values()))
         for row, tiling in tilings.items():
             for index, outcome in tiling.outcomes.items():
                 if isinstance(outcome, Failure):

@@ -1,0 +1,1 @@
+"""Classifying held-out rows under each protocol."""

@@ -1,0 +1,1 @@
+"""Reading features back out of a store."""

@@ -1,0 +1,1 @@
+"""Computing the rows that a store lacks."""

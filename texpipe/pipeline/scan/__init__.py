@@ -1,0 +1,1 @@
+"""Which images a dataset has now, and the hash of each."""

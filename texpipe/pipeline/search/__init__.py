@@ -1,0 +1,1 @@
+"""Nearest rows in a store."""
