@@ -8,10 +8,10 @@ from texpipe.version import __version__
 
 if TYPE_CHECKING:
     from texpipe.api import evaluate, extract
-    from texpipe.datasets.images import read_image
     from texpipe.datasets.options import DatasetOptions
     from texpipe.descriptors.registry import descriptor
     from texpipe.evaluation.neighbours import nearest
+    from texpipe.images.read import read_image
     from texpipe.pipeline.export.stored import open_store
 
 __all__ = [
@@ -37,7 +37,7 @@ _HOMES = {
     "extract": "texpipe.api",
     "nearest": "texpipe.evaluation.neighbours",
     "open_store": "texpipe.pipeline.export.stored",
-    "read_image": "texpipe.datasets.images",
+    "read_image": "texpipe.images.read",
 }
 
 

@@ -13,7 +13,8 @@ from texpipe.cluster.options import ClusterOptions
 from texpipe.datasets.options import DatasetOptions
 from texpipe.descriptors.registry import DEFAULT
 from texpipe.pipeline.evaluate.provenance import command_for
-from texpipe.pipeline.evaluate.run import run_experiment, save
+from texpipe.pipeline.evaluate.run import run_experiment
+from texpipe.pipeline.evaluate.saving import save
 from texpipe.pipeline.extract.run import run_extraction
 from texpipe.pipeline.monitor import Monitor
 
@@ -52,6 +53,7 @@ def evaluate(
     noise: Specs = (),
     noise_on: Literal["test", "both"] = "test",
     noise_repeats: int = 1,
+    noise_depth: int | None = None,
     seed: int = 0,
     k: int = 1,
     metric: str | None = None,
@@ -72,6 +74,7 @@ def evaluate(
         noise=_specs(noise),
         noise_on=noise_on,
         noise_repeats=noise_repeats,
+        noise_depth=noise_depth,
         seed=seed,
         k=k,
         metric=metric,

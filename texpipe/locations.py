@@ -58,6 +58,13 @@ def object_store(location: str) -> ObjectStore:
     return _remote_store(location) if is_remote(location) else LocalStore(location)
 
 
+def bucket_and_key(uri: str) -> tuple[ObjectStore, str]:
+    """Keys are kept out of the store's URL, where `#`, `?` and `%` would mean something else."""
+    scheme, _, rest = uri.partition("://")
+    bucket, _, key = rest.partition("/")
+    return object_store(f"{scheme}://{bucket}"), key
+
+
 @lru_cache(maxsize=32)
 def _remote_store(uri: str) -> ObjectStore:
     from obstore.exceptions import BaseError

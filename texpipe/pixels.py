@@ -3,13 +3,14 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from texpipe.errors import ImageError
 
 Pixels = NDArray[Any]
 Mask = NDArray[np.bool_]
 
+_NOT_BRIGHTNESS = ("P", "PA", "CMYK", "YCbCr", "HSV", "LAB")  # modes of a Pillow image
 _WEIGHTS = np.array([299, 587, 114], np.float32)
 _BLOCK = 1 << 16  # pixels converted at a time, so that the wide copies stay in the cache
 
@@ -29,6 +30,35 @@ class Box(NamedTuple):
     @property
     def shape(self) -> tuple[int, int]:
         return self.bottom - self.top, self.right - self.left
+
+
+def as_numbers(values: ArrayLike, what: str) -> Pixels:
+    if getattr(values, "mode", None) in _NOT_BRIGHTNESS:
+        values = values.convert("RGB")  # type: ignore[union-attr]
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ImageError(f"the rows of {what} differ in length; expected a rectangular array") from None
+    if array.dtype.kind not in "buif":
+        hint = "; read files with texpipe.read_image" if array.ndim == 0 else ""
+        raise ImageError(f"{what} of type {array.dtype} was given; expected an array of real numbers{hint}")
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def as_image(pixels: ArrayLike) -> Pixels:
+    image = as_numbers(pixels, "an image")
+    if image.ndim not in (2, 3) or not image.size:
+        raise ImageError(
+            f"the image has shape {image.shape}; expected (height, width) or (height, width, channels)"
+        )
+    return image
+
+
+def unmasked(pixels: ArrayLike) -> Mask | None:
+    """The pixels of a NumPy masked array that have all their channels; None for any other array."""
+    if type(pixels) is np.ndarray or not isinstance(pixels, np.ma.MaskedArray):  # np.ma is slow to import
+        return None
+    return np.logical_not(np.atleast_3d(np.ma.getmaskarray(pixels)).any(axis=2))
 
 
 def to_grey(image: Pixels) -> Pixels:
@@ -70,6 +100,7 @@ def _luma(rgb: Pixels) -> Pixels:
     wide = rgb.astype(np.float64 if rgb.dtype.kind == "f" else np.int64)
     red, green, blue = wide[..., 0], wide[..., 1], wide[..., 2]
     # Differences from green, so that equal channels give exactly their own value in floats too.
-    tint = 299 * (red - green) + 114 * (blue - green)
-    luma = green + (tint / 1000 if rgb.dtype.kind == "f" else (tint + 500) // 1000)
+    with np.errstate(invalid="ignore", over="ignore"):  # only invalid pixels give NaN or infinity
+        tint = 299 * (red - green) + 114 * (blue - green)
+        luma = green + (tint / 1000 if rgb.dtype.kind == "f" else (tint + 500) // 1000)
     return luma

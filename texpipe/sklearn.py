@@ -1,7 +1,7 @@
 """Descriptors and the exact neighbour search as scikit-learn estimators. Needs `texpipe[sklearn]`."""
 
 import os
-from collections.abc import Iterator
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +10,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
-from texpipe.datasets.images import read_image
-from texpipe.descriptors.base import Descriptor
-from texpipe.descriptors.fitted import Fitted
+from texpipe.descriptors.fitted import Fitted, Model
+from texpipe.descriptors.interface import Describer, in_a_batch
 from texpipe.descriptors.registry import DEFAULT, descriptor
 from texpipe.errors import InputError
 from texpipe.evaluation.neighbours import METRICS, check_metric, nearest
 from texpipe.evaluation.statistics import vote
+from texpipe.recipes import road
+from texpipe.recipes.recipe import Recipe
 
 __all__ = ["NeighboursClassifier", "TextureFeatures"]
 
@@ -35,14 +36,17 @@ class TextureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         described = descriptor(self.spec)
         if isinstance(described, Fitted):
             labels = None if y is None else np.ravel(y).tolist()
-            described = described.fit(list(_images(X, described)), labels)
-        self.descriptor_: Descriptor = described
+            described = described.fit_by(partial(_samples, described), _images(X), labels)
+        self.descriptor_: Describer = described
         return self
 
     def transform(self, X: Any) -> NDArray[np.float32]:
         check_is_fitted(self)
-        features: NDArray[np.float32] = self.descriptor_.describe_many(_images(X, self.descriptor_))
-        return features
+        recipe, rows = Recipe(self.descriptor_), []
+        for index, item in enumerate(_images(X)):
+            with in_a_batch(index), road.opened(item, None, [recipe]) as image:
+                rows.append(road.row_of(recipe, image))
+        return np.array(rows, np.float32).reshape(len(rows), self.descriptor_.n_bins)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         check_is_fitted(self)
@@ -97,13 +101,15 @@ class NeighboursClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         return tags
 
 
-def _images(X: Any, described: Descriptor) -> Iterator[Any]:
+def _images(X: Any) -> list[Any]:
     if isinstance(X, str | os.PathLike) or getattr(X, "ndim", None) == 2:
         raise InputError(
             "X is one path or a 2-D table: expected a sequence of images or paths, as in [image], "
             "or an array (n, height, width)"
         )
-    for item in X:
-        yield (
-            read_image(item, colour=described.keeps_channels) if isinstance(item, str | os.PathLike) else item
-        )
+    return list(X)
+
+
+def _samples(method: Fitted, item: Any, index: int, class_size: int) -> list[Model]:
+    with road.opened(item, None, [Recipe(method)]) as image:
+        return road.samples_of(method, image, index, class_size)

@@ -51,7 +51,7 @@ def read_all(location, colour=False, **options):
         with files.open(
             row["path"], row["mask"], files.identify(row["path"], row["mask"]).content
         ) as picture:
-            read[row["id"]] = picture.read(colour=colour)
+            read[row["id"]] = picture.read(colour=colour)[:2]
     return read
 
 

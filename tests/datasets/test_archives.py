@@ -8,7 +8,7 @@ import tifffile
 
 from tests.datasets.samples import assert_holds, column, encoded, manifest, noise, put, read_all, tree
 from texpipe import ImageError, InputError
-from texpipe.datasets import streams
+from texpipe.images import streams
 
 IMAGES = {"photos/bark/1.png": noise(6, 8), "photos/écorce/2.PNG": noise(6, 8, seed=1)}
 CONTENTS = {name: encoded(pixels) for name, pixels in IMAGES.items()}

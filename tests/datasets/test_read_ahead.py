@@ -5,8 +5,8 @@ import time
 import pytest
 
 from tests.support import wait_until
-from texpipe.datasets import streams
 from texpipe.datasets.read_ahead import ReadAhead
+from texpipe.images import streams
 
 IMAGES = [(f"{number}.png", None) for number in range(100)]
 

@@ -19,9 +19,9 @@ from tests.datasets.samples import (
 )
 from tests.minio import upload
 from texpipe import ImageError, InputError, read_image
-from texpipe.datasets import streams
 from texpipe.datasets.files import Files
 from texpipe.datasets.options import DatasetOptions
+from texpipe.images import streams
 from texpipe.locations import object_store
 from texpipe.pixels import Box
 

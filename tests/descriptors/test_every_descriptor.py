@@ -63,12 +63,12 @@ def tiled_counts(described, image, mask, side):
             try:
                 counts.append(described.tile_counts(image[outer.slices], valid, core, totals))
             except TotalNeeded as needed:
-                parts[needed.name].append(needed.part)
+                parts[needed.name, needed.combine].append(needed.part)
         if not parts:
             return sum(counts)
         assert len(parts) == 1
         assert not counts
-        totals |= {name: sum(shares) for name, shares in parts.items()}
+        totals |= {name: combine.reduce(shares) for (name, combine), shares in parts.items()}
 
 
 @every
@@ -130,7 +130,8 @@ def test_the_smallest_image_works_and_a_smaller_one_is_explained(spec):
 @every
 def test_the_spec_names_the_same_descriptor_and_each_bin_has_its_own_label(spec):
     described = ready(spec)
-    assert descriptor(described.spec) == described == pickle.loads(pickle.dumps(described))
+    assert descriptor(described.spec) == descriptor(spec)
+    assert described == pickle.loads(pickle.dumps(described))
     assert len(set(described.bin_labels())) == described.n_bins
 
 

@@ -149,7 +149,7 @@ def test_code_maps_hold_what_is_counted():
 
 def test_a_descriptor_without_codes_says_so():
     with pytest.raises(InputError, match="has no code maps"):
-        descriptor("gabor").code_maps(texture(70, 70))
+        descriptor("dns-lbp").code_maps(texture(70, 70))
 
 
 def test_a_pillow_palette_image_is_described_by_its_colours():

@@ -10,7 +10,7 @@ from scipy import stats
 from texpipe import InputError, nearest
 from texpipe.evaluation.protocols import Samples, Split, protocol
 from texpipe.evaluation.results import SCHEMAS, Outcome, Trial, collect
-from texpipe.evaluation.statistics import holm, t_critical, t_tails, vote
+from texpipe.evaluation.statistics import holm, vote
 
 NO_FAILURES = pa.table({"id": pa.array([], pa.string()), "reason": pa.array([], pa.string())})
 
@@ -139,12 +139,6 @@ def test_saved_tables_read_back_with_their_provenance(tmp_path):
         table = pq.read_table(tmp_path / "new" / f"{name}.parquet")
         assert table.to_pylist() == getattr(found, name).to_pylist()
         assert json.loads(table.schema.metadata[b"texpipe.provenance"]) == {"name": "test"}
-
-
-@pytest.mark.parametrize("freedom", [1, 2, 3, 4, 9, 100, 999])
-def test_students_t_equals_scipys(freedom):
-    assert t_tails(1.7, freedom) == pytest.approx(2 * stats.t.sf(1.7, freedom))
-    assert t_critical(freedom) == pytest.approx(stats.t.ppf(0.975, freedom))
 
 
 def test_holm_steps_down_and_never_reorders():

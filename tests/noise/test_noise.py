@@ -17,9 +17,9 @@ TEXTURE = np.random.default_rng(0).integers(60, 200, (96, 80), np.uint8)
 depths = pytest.mark.parametrize("dtype", WHITE)
 
 
-def noisy(spec, pixels, content=b"image", seed=0):
+def noisy(spec, pixels, content=b"image", seed=0, **given):
     (noise,) = parse(spec)
-    return noise.apply(pixels, content=content, seed=seed)
+    return noise.apply(pixels, content=content, seed=seed, **given)
 
 
 def at_depth(levels, dtype):
@@ -87,7 +87,7 @@ def test_gaussian_levels_are_8_bit_grey_levels_at_any_depth(dtype):
 @depths
 @pytest.mark.parametrize("level", [51, 153])
 def test_speckle_grows_with_the_pixel(dtype, level):
-    assert noisy("speckle:0.1", grey(dtype, level)).std() * 255 / WHITE[dtype] == pytest.approx(
+    assert noisy("speckle:0.1", grey(dtype, level), depth=16).std() * 255 / WHITE[dtype] == pytest.approx(
         level / 10, 0.02
     )
 
@@ -150,3 +150,33 @@ def test_any_image_keeps_its_type_and_shape_and_is_left_untouched(spec, image):
     result = noisy(spec, image)
     assert (result.dtype, result.shape) == (image.dtype, image.shape)
     assert np.array_equal(np.isfinite(result), np.isfinite(image))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "bits", "black"), [("u2", 8, 0), ("u2", 12, 0), ("i2", 12, 0), ("i2", 12, -2048), ("i4", 20, 0)]
+)
+@pytest.mark.parametrize("spec", ["gaussian:5", "salt-pepper:0.2", "random-impulse:0.2", "jpeg:30"])
+def test_wide_integers_get_the_noise_of_the_bits_that_they_use(spec, dtype, bits, black):
+    step = (2**bits - 1) / 255
+    levels = (noisy(spec, np.rint(TEXTURE * step + black).astype(dtype)) - black) / step
+    assert np.abs(levels - noisy(spec, TEXTURE)).max() <= 0.55
+
+
+@pytest.mark.parametrize("dtype", ["u2", "f4"])
+def test_hot_pixels_neither_strengthen_the_noise_nor_are_cut(dtype):
+    image = np.tile(TEXTURE, (2, 2)).astype(dtype)
+    hot = image.copy()
+    hot[::70, ::70] = 65535
+    result = noisy("gaussian:5", hot)
+    np.testing.assert_array_equal(result[hot == image], noisy("gaussian:5", image)[hot == image])
+    assert result[::70, ::70].min() > 65000
+
+
+@pytest.mark.parametrize("spec", EXAMPLES)
+def test_masked_pixels_take_no_part(spec):
+    hidden = np.indices(TEXTURE.shape)[1] < 30
+    first, second = (
+        noisy(spec, np.ma.array(np.where(hidden, junk, TEXTURE / 255), mask=hidden)) for junk in (-9999, 7)
+    )
+    np.testing.assert_array_equal(first.mask, hidden)
+    np.testing.assert_array_equal(first.compressed(), second.compressed())

@@ -131,7 +131,7 @@ def test_the_outex_headline_figures_hold_through_the_flow(served, outex, tmp_pat
 ENDLESS = """
 import os, time
 from dataclasses import dataclass
-from texpipe.descriptors.lbp import Lbp
+from texpipe.descriptors.patterns.lbp import Lbp
 
 @dataclass(frozen=True, kw_only=True)
 class Endless(Lbp):

@@ -8,16 +8,18 @@ import pytest
 import texpipe
 from tests.corpora import assert_holds, save, texture, write_photos
 from texpipe import InputError
-from texpipe.datasets import streams
-from texpipe.datasets.picture import Picture
 from texpipe.descriptors import registry
 from texpipe.descriptors.patterns.lbp import Lbp
+from texpipe.images import streams
+from texpipe.images.picture import Picture
 from texpipe.pipeline import batches
+from texpipe.pipeline.maintain.compact import compact
 from texpipe.pipeline.maintain.status import status
-from texpipe.pipeline.maintain.verify import compact
 from texpipe.pipeline.monitor import Monitor
-from texpipe.pipeline.recipes import Recipe
-from texpipe.pipeline.scan import run as scan
+from texpipe.pipeline.scan import changes
+from texpipe.pipeline.scan.hashing import identify
+from texpipe.pipeline.scan.listing import list_dataset
+from texpipe.recipes.recipe import Recipe
 from texpipe.store.objects import Objects
 from texpipe.store.snapshots import load_snapshot
 from texpipe.store.store import Store
@@ -53,7 +55,7 @@ def test_stamps_save_hashing_yet_a_file_replaced_with_its_size_and_time_kept_is_
     extract(folder, disk)
     entries = Store.open(disk).state.number
     with monkeypatch.context() as patch:
-        patch.setattr(scan, "identify", None)
+        patch.setattr(changes, "identify", None)
         assert extract(folder, disk) == (0, 3, 0)
     assert Store.open(disk).state.number == entries
     before = (folder / "1.bmp").stat()
@@ -108,9 +110,9 @@ def test_each_image_is_decoded_once_for_all_descriptors_and_identical_files_once
 def test_a_first_run_reads_each_file_once(photos, disk, monkeypatch):
     reads, fetch = [], streams.fetch
     monkeypatch.setattr(streams, "fetch", lambda *file: reads.append(file) or fetch(*file))
-    listing = scan.list_dataset(texpipe.DatasetOptions(location=str(photos)))
+    listing = list_dataset(texpipe.DatasetOptions(location=str(photos)))
     order = batches.Order(Store.open(disk, create=True), listing.options, [Recipe(texpipe.descriptor("lbp"))])
-    _, [segment] = scan.identify(order, listing.manifest.table)
+    _, [segment] = identify(order, listing.manifest.table)
     assert len(reads) == segment.meta["rows"] == 24
 
 

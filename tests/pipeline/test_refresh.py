@@ -11,11 +11,11 @@ from tests.corpora import assert_holds, save, texture
 from texpipe import DatasetOptions, InputError, TexpipeError
 from texpipe.pipeline.dispatch import Dispatcher
 from texpipe.pipeline.extract import run as extracting
-from texpipe.pipeline.extract.run import open_and_scan
+from texpipe.pipeline.maintain.compact import compact, forget
 from texpipe.pipeline.maintain.status import status
-from texpipe.pipeline.maintain.verify import compact, forget
 from texpipe.pipeline.monitor import Monitor
-from texpipe.pipeline.scan import run as scanning
+from texpipe.pipeline.scan import listing
+from texpipe.pipeline.scan.run import open_and_scan
 from texpipe.store.store import Store
 
 
@@ -61,7 +61,7 @@ def test_an_image_that_is_unreadable_for_a_while_keeps_its_rows(extract, photos,
 def test_a_source_that_goes_away_mid_run_is_an_error_and_not_failed_images(
     extract, photos, disk, monkeypatch
 ):
-    after(monkeypatch, scanning, "find_manifest", lambda: shutil.rmtree(photos))
+    after(monkeypatch, listing, "find_manifest", lambda: shutil.rmtree(photos))
     with pytest.raises(TexpipeError, match="cannot reach the dataset"):
         extract(photos, disk)
     assert status(disk)["datasets"] == []

@@ -7,8 +7,13 @@ import tifffile
 import texpipe
 from tests.corpora import save, texture
 from texpipe import DatasetOptions
+from texpipe.datasets.files import Files
+from texpipe.descriptors.passes import LARGE_PIXELS
+from texpipe.images.picture import Picture
+from texpipe.pipeline import regions
 from texpipe.pipeline.extract import tiles
-from texpipe.pipeline.reading import LARGE_PIXELS
+from texpipe.store.snapshots import load_snapshot
+from texpipe.store.store import Store
 
 
 @pytest.fixture(scope="module")
@@ -28,14 +33,13 @@ def slide(tmp_path_factory):
 @pytest.mark.parametrize("nodata", [None, 0])
 def test_tiled_equals_whole_image(extract, disk, slide, nodata, monkeypatch):
     folder, pixels = slide
-    passes, cores = [], tiles.Tiling.cores
-    monkeypatch.setattr(
-        tiles.Tiling, "cores", lambda self: passes.append(len(list(cores(self)))) or cores(self)
-    )
+    passes, cores = [], tiles.cores
+    monkeypatch.setattr(tiles, "cores", lambda shape: passes.append(len(cores(shape))) or cores(shape))
     assert extract(folder, disk, "ambp", "jslqp", nodata=nodata) == (1, 0, 0)
     assert set(passes) == {4}
     for spec, tolerance in ("ambp", 0), ("jslqp", 1e-5):
-        whole = texpipe.descriptor(spec).describe(pixels, None if nodata is None else pixels != 0)
+        method = texpipe.descriptor(spec)
+        whole = method.features(method.tile_counts(pixels, None if nodata is None else pixels != 0))
         np.testing.assert_allclose(texpipe.open_store(disk).features(spec).to_numpy()[0], whole, 0, tolerance)
 
 
@@ -89,3 +93,21 @@ def test_patches_of_one_image_never_sit_on_both_sides(evaluate, photos, protocol
         roles.setdefault((row["split"], row["id"].partition("@")[0]), set()).add(row["role"])
     assert len(roles) == 3 * 24
     assert all(len(sides) == 1 for sides in roles.values())
+
+
+def test_batches_of_patches_share_one_decoding_of_a_large_png(extract, disk, tmp_path, monkeypatch):
+    save(tmp_path / "scans" / "a.png", texture(1, 0, 128))
+    extract(tmp_path / "scans", disk, patch=32)
+    store = Store.open(disk)
+    snapshot = load_snapshot(store, store.state.named("manifests", "scans"))
+    reads, read = [], Picture.read
+    monkeypatch.setattr(Picture, "read", lambda *a, **k: reads.append(1) or read(*a, **k))
+    monkeypatch.setattr(regions, "LARGE_PIXELS", 100)
+    wanted = regions.regions_of(snapshot.regions)
+    loaded = [
+        each
+        for i in (0, 8)
+        for each in regions.load(Files(snapshot.options), wanted[i : i + 8], colour=False)
+    ]
+    assert len(reads) == 1
+    np.testing.assert_array_equal(loaded[-1].pixels, texture(1, 0, 128)[96:, 96:])

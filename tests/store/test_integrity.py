@@ -9,7 +9,8 @@ import texpipe
 from tests.corpora import assert_holds
 from texpipe import DatasetOptions, InputError, StoreError
 from texpipe.pipeline.extract.run import run_extraction
-from texpipe.pipeline.maintain.verify import compact, verify
+from texpipe.pipeline.maintain.compact import compact
+from texpipe.pipeline.maintain.verify import verify
 from texpipe.pipeline.monitor import Monitor
 from texpipe.store.objects import Objects
 from texpipe.store.store import MARKER

@@ -101,7 +101,9 @@ def test_any_rows_come_back_from_any_overlapping_segments(tmp_path_factory, monk
     store = Store.open(tmp_path_factory.mktemp("store"), create=True)
     for numbers in batches:
         features = np.float32(numbers)[:, None] * np.float32([1, 2])
-        store.log.commit([segments.write_segment(store, "key", regions(numbers), features, {})])
+        store.log.commit(
+            [segments.write_segment(store, "key", regions(numbers), features, {"seconds_per_image": 0})]
+        )
     selection = select(store, "key", segments.region_keys(regions(wanted)))
     stored = {number for numbers in batches for number in numbers}
     assert selection.found.tolist() == [number in stored for number in wanted]

@@ -2,22 +2,13 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from texpipe.catalog.experiment import Experiment
 from texpipe.datasets.options import DatasetOptions
 
-if TYPE_CHECKING:
-    from texpipe.catalog.load import Catalog
-
 DEMO = "demo"
 DEMO_FOLDER = "texpipe-demo"
 DATASET_NAME = "synthetic-demo"
-
-
-def is_demo(name: str, catalog: Catalog | None) -> bool:
-    """A catalog's own experiment of that name comes first."""
-    return name == DEMO and not (catalog and DEMO in catalog.experiments)
 
 
 def prepare_demo() -> Experiment:
@@ -31,5 +22,6 @@ def prepare_demo() -> Experiment:
         dataset=DatasetOptions(location=str(folder / "images"), name=DATASET_NAME),
         descriptors=("lbp", "ambp", "jslqp", "robust"),
         noise=("salt-pepper:0.02,0.1,0.3", "gaussian:5,10,20"),
+        synthetic=True,
         store=str(folder / "store"),
     )

@@ -18,8 +18,10 @@ class Experiment:
     noise: tuple[str, ...] = ()
     noise_on: Literal["test", "both"] = "test"
     noise_repeats: int = 1
+    noise_depth: int | None = None  # the bits that its levels are relative to; none: those the data uses
     seed: int = 0  # of the noise
     k: int = 1
     metric: str | None = None  # none: each descriptor's own
     store: str = DEFAULT_STORE
     name: str | None = None
+    synthetic: bool = False  # whether texpipe generated the images

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from texpipe import locations
+from texpipe.catalog.dataset_entry import DatasetEntry
 from texpipe.catalog.document import Document, Place, UnsetVariable
-from texpipe.catalog.experiment import DEFAULT_STORE, Experiment
+from texpipe.catalog.experiment import DEFAULT_REPORTS, DEFAULT_STORE, Experiment
 from texpipe.catalog.grids import read_specs
 from texpipe.catalog.schedule import Schedule
-from texpipe.catalog.schema import FLOWS, ClusterEntry, DatasetEntry, ExperimentEntry, ScheduleEntry
+from texpipe.catalog.schema import FLOWS, ClusterEntry, ExperimentEntry, ScheduleEntry
 from texpipe.cluster.options import ClusterOptions
 from texpipe.datasets.options import DatasetOptions
 from texpipe.descriptors.registry import DEFAULT, descriptor
@@ -71,13 +72,13 @@ class Catalog:
         self.schedules = Entries(document, "schedules", self._schedule)
 
     @property
-    def store(self) -> str | None:
-        return self._location(("store",))
+    def store(self) -> str:
+        return self._location(("store",)) or self.beside(DEFAULT_STORE)
 
     @property
-    def reports(self) -> str | None:
-        folder = self._location(("reports",))
-        if folder and locations.is_remote(folder):
+    def reports(self) -> str:
+        folder = self._location(("reports",)) or self.beside(DEFAULT_REPORTS)
+        if locations.is_remote(folder):
             raise self._document.error(("reports",), "expected a local folder, not a URI")
         return folder
 
@@ -92,6 +93,11 @@ class Catalog:
         if "://" not in name:
             name = os.path.join(self.path.parent, os.path.expanduser(name.replace("\\", "/")))
         return locations.absolute(name)
+
+    def named_dataset(self, text: str, *, exists: bool) -> DatasetOptions | None:
+        """The dataset of that name, or None if the text is a location: one that `exists`, or has a slash."""
+        is_location = exists or "/" in text or not self.datasets
+        return self.datasets.named(text) if text in self.datasets or not is_location else None
 
     def _location(self, place: Place) -> str | None:
         if self._document.raw(place) is None:
@@ -129,10 +135,8 @@ class Catalog:
         """A dataset given by its name in the catalog, or by its path."""
         text = self._document.text(place)
         with self._document.at(*place):
-            is_path = "/" in text or not self.datasets or os.path.exists(self.beside(text))
-            if text in self.datasets or not is_path:
-                return self.datasets.named(text)
-        return DatasetOptions(location=self._existing(place))
+            known = self.named_dataset(text, exists=os.path.exists(self.beside(text)))
+        return known or DatasetOptions(location=self._existing(place))
 
     def _descriptors(self, place: Place) -> tuple[str, ...]:
         return read_specs(self._document, (*place, "descriptors"), self.descriptors, descriptor) or (DEFAULT,)
@@ -151,8 +155,8 @@ class Catalog:
             noise=read_specs(self._document, (*place, "noise"), {}, noise.parse),
             dataset=self._referenced_dataset((*place, "dataset")),
             test_dataset=self._referenced_dataset((*place, "test_dataset")) if entry.test_dataset else None,
-            store=self._location((*place, "store")) or self.store or self.beside(DEFAULT_STORE),
-            **entry.model_dump(include={"noise_on", "noise_repeats", "seed", "k", "metric"}),
+            store=self._location((*place, "store")) or self.store,
+            **entry.model_dump(include={"noise_on", "noise_repeats", "noise_depth", "seed", "k", "metric"}),
         )
 
     def _schedule(self, place: Place) -> Schedule:

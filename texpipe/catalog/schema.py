@@ -15,7 +15,6 @@ from pydantic import (
     model_validator,
 )
 
-from texpipe.datasets.options import DEFAULT_MAX_PIXELS
 from texpipe.descriptors.registry import DEFAULT
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -34,18 +33,6 @@ def _seconds(text: Any) -> float:
 
 Texts = Annotated[list[str], BeforeValidator(_as_list), Field(min_length=1)]
 Specs = Annotated[list[Any], BeforeValidator(_as_list)]  # text or grids, read one by one
-
-
-class DatasetEntry(BaseModel):
-    path: str
-    pattern: str | None = None
-    masks: str | None = None
-    page: NonNegativeInt | None = None
-    band: NonNegativeInt | None = None
-    nodata: float | None = None
-    patch: PositiveInt | None = None
-    stride: PositiveInt | None = None
-    max_pixels: PositiveInt = DEFAULT_MAX_PIXELS
 
 
 class ClusterEntry(BaseModel):
@@ -72,6 +59,7 @@ class ExperimentEntry(BaseModel):
     noise: Specs = []
     noise_on: Literal["test", "both"] = "test"
     noise_repeats: PositiveInt = 1
+    noise_depth: PositiveInt | None = None
     seed: NonNegativeInt = 0
     k: PositiveInt = 1
     metric: str | None = None

@@ -2,7 +2,8 @@ from typing import Annotated
 
 from typer import Option
 
-from texpipe.cli.options import AsJson, Project, Where, grouped
+from texpipe.catalog.project import Project
+from texpipe.cli.options import AsJson, Where, grouped
 from texpipe.cli.output import print_json, size
 from texpipe.cli.progress import TerminalMonitor
 from texpipe.store import GRACE_HOURS
@@ -23,11 +24,11 @@ def compact(
 ) -> None:
     """Merge a store's segments, checkpoint its log and remove its garbage."""
     with where.open(project) as cluster:
-        from texpipe.pipeline.maintain import verify as maintain
+        from texpipe.pipeline.maintain import compact as compacting
 
         if forget:
-            maintain.forget(project.store_location, forget)
-        done = maintain.compact(project.store_location, cluster, TerminalMonitor(), grace_hours=grace)
+            compacting.forget(project.store, forget)
+        done = compacting.compact(project.store, cluster, TerminalMonitor(), grace_hours=grace)
     if as_json:
         print_json(done.as_json())
         return

@@ -5,19 +5,11 @@ from typing import Annotated, Literal
 from typer import Option
 
 from texpipe.catalog.experiment import Experiment
-from texpipe.cli.options import (
-    AsJson,
-    Dataset,
-    Descriptors,
-    Metric,
-    Project,
-    Reading,
-    Where,
-    command_line,
-    grouped,
-)
+from texpipe.catalog.project import Project
+from texpipe.cli.options import AsJson, Dataset, Descriptors, Metric, Where, command_line, grouped
 from texpipe.cli.output import finish_evaluation
 from texpipe.cli.progress import TerminalMonitor
+from texpipe.cli.reading_options import ReadingOptions
 from texpipe.errors import InputError
 from texpipe.locations import check_writable
 
@@ -26,7 +18,7 @@ from texpipe.locations import check_writable
 def evaluate(
     dataset: Dataset,
     project: Project,
-    reading: Reading,
+    reading: ReadingOptions,
     where: Where,
     descriptors: Descriptors = None,
     protocol: Annotated[
@@ -44,6 +36,9 @@ def evaluate(
     ] = None,
     noise_on: Annotated[Literal["test", "both"], Option(help="Which images get the noise.")] = "test",
     noise_repeats: Annotated[int, Option(help="Draws of each random noise level.")] = 1,
+    noise_depth: Annotated[
+        int | None, Option(metavar="BITS", help="What levels are relative to. Default: the bits in use.")
+    ] = None,
     seed: Annotated[int, Option(help="The seed of the noise.")] = 0,
     k: Annotated[int, Option("-k", help="Neighbours that vote.")] = 1,
     metric: Metric = None,
@@ -60,20 +55,24 @@ def evaluate(
         )
     monitor = TerminalMonitor()
     with where.open(project) as cluster:
-        from texpipe.pipeline.evaluate.run import new_folder, run_experiment, save
+        from texpipe.pipeline.evaluate.run import run_experiment
+        from texpipe.pipeline.evaluate.saving import new_folder, save
 
         experiment = Experiment(
-            dataset=project.dataset(dataset, reading),
+            dataset=reading.over(project.dataset(dataset)),
             descriptors=project.descriptors(descriptors),
             protocols=project.protocols(protocol),
-            test_dataset=project.dataset(test_dataset, replace(reading, name=None)) if test_dataset else None,
+            test_dataset=replace(reading, name=None).over(project.dataset(test_dataset))
+            if test_dataset
+            else None,
             noise=tuple(noise or ()),
             noise_on=noise_on,
             noise_repeats=noise_repeats,
+            noise_depth=noise_depth,
             seed=seed,
             k=k,
             metric=metric,
-            store=project.store_location,
+            store=project.store,
         )
         evaluation = run_experiment(experiment, cluster, monitor, command=command_line())
     folder = report or new_folder(project.reports, evaluation.results.provenance["name"])

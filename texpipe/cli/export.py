@@ -3,7 +3,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from texpipe.cli.options import AsJson, OneDescriptor, Project, StoredDataset, grouped
+from texpipe.catalog.project import Project
+from texpipe.cli.options import AsJson, OneDescriptor, StoredDataset, grouped, one_descriptor
 from texpipe.cli.output import print_json, tell
 from texpipe.cli.progress import TerminalMonitor
 from texpipe.text import visible
@@ -25,8 +26,8 @@ def export(
     from texpipe.pipeline.export.stored import open_store
 
     exporting.check_target(out, overwrite=overwrite)
-    spec = project.descriptor(descriptor)
-    features = open_store(project.store_location).features(spec, dataset)
+    spec = one_descriptor(project, descriptor)
+    features = open_store(project.store).features(spec, dataset)
     monitor = TerminalMonitor()
     monitor.stage("export", lambda: exporting.export(features, out, monitor))
     if features.omitted:

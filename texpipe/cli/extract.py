@@ -1,6 +1,8 @@
-from texpipe.cli.options import AsJson, Dataset, Descriptors, Project, Reading, Where, grouped
+from texpipe.catalog.project import Project
+from texpipe.cli.options import AsJson, Dataset, Descriptors, Where, grouped
 from texpipe.cli.output import exit_if_failed, print_json
 from texpipe.cli.progress import TerminalMonitor
+from texpipe.cli.reading_options import ReadingOptions
 from texpipe.text import visible
 
 
@@ -8,7 +10,7 @@ from texpipe.text import visible
 def extract(
     dataset: Dataset,
     project: Project,
-    reading: Reading,
+    reading: ReadingOptions,
     where: Where,
     descriptors: Descriptors = None,
     as_json: AsJson = False,
@@ -17,8 +19,8 @@ def extract(
     with where.open(project) as cluster:
         from texpipe.pipeline.extract.run import run_extraction
 
-        options, specs = project.dataset(dataset, reading), project.descriptors(descriptors)
-        done = run_extraction(options, specs, project.store_location, cluster, TerminalMonitor())
+        options, specs = reading.over(project.dataset(dataset)), project.descriptors(descriptors)
+        done = run_extraction(options, specs, project.store, cluster, TerminalMonitor())
     if as_json:
         print_json(done.as_json())
     else:

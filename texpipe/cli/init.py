@@ -3,7 +3,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from texpipe.cli.options import CATALOG, AsJson
+from texpipe.catalog.project import CATALOG
+from texpipe.cli.options import AsJson
 from texpipe.cli.output import print_json
 from texpipe.errors import InputError
 from texpipe.text import visible

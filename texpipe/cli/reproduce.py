@@ -2,7 +2,8 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from texpipe.cli.options import AsJson, Project, Where, command_line, grouped
+from texpipe.catalog.project import Project
+from texpipe.cli.options import AsJson, Where, command_line, grouped
 from texpipe.cli.output import exit_if_failed, print_json, print_table, tell
 from texpipe.cli.progress import TerminalMonitor
 from texpipe.errors import InputError
@@ -34,7 +35,7 @@ def reproduce(
         found = run.reproduce(
             paper,
             data,
-            project.store_location,
+            project.store,
             cluster,
             TerminalMonitor(),
             only=only or (),

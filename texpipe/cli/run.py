@@ -6,12 +6,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from texpipe.catalog.demo import is_demo
-from texpipe.cli.options import CATALOG, AsJson, Project, Where, grouped
+from texpipe.catalog.project import Project
+from texpipe.cli.options import AsJson, Where, grouped
 from texpipe.cli.output import finish_evaluation, tell
 from texpipe.cli.progress import TerminalMonitor
-from texpipe.cluster.options import ClusterOptions
-from texpipe.errors import InputError
 from texpipe.locations import absolute, check_writable
 
 
@@ -29,18 +27,9 @@ def run(
 ) -> None:
     """Run an experiment as a Prefect flow, and write its report. `demo` needs no data and no catalog."""
     # Everything that can be wrong without a server is checked before one is started.
-    catalog = project.loaded
-    if is_demo(experiment, catalog):
-        options = ClusterOptions(**vars(where))
-    elif catalog:
-        catalog.experiments.named(experiment)
-        options = where.options(project)
-    else:
-        raise InputError(
-            f"there is no {CATALOG} here; write one with `texpipe init`, or try `texpipe run demo`"
-        )
+    project = project.for_experiment(experiment)
     check_writable(report or project.reports)
-    store = None if project.store is None else absolute(project.store)
+    options, store = where.over(project.cluster), project.given_store and absolute(project.given_store)
 
     # The progress bars and texpipe's own errors say the same more briefly; the server still gets every log.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
@@ -56,7 +45,7 @@ def run(
         with flows.called_from(TerminalMonitor(), cluster):
             evaluation, page = flows.evaluation(
                 experiment,
-                catalog=str(catalog.path) if catalog else None,
+                catalog=str(project.catalog.path) if project.catalog else None,
                 store=store,
                 report=str(report.absolute()) if report else None,
             )

@@ -2,7 +2,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from texpipe.cli.options import AsJson, Metric, OneDescriptor, Project, StoredDataset, Where, grouped
+from texpipe.catalog.project import Project
+from texpipe.cli.options import AsJson, Metric, OneDescriptor, StoredDataset, Where, grouped, one_descriptor
 from texpipe.cli.output import print_json, print_table
 from texpipe.cli.progress import TerminalMonitor
 
@@ -24,8 +25,8 @@ def search(
         from texpipe.pipeline.export.stored import open_store
         from texpipe.pipeline.search import run as searching
 
-        spec = project.descriptor(descriptor)
-        features = open_store(project.store_location).features(spec, dataset)
+        spec = one_descriptor(project, descriptor)
+        features = open_store(project.store).features(spec, dataset)
         query = searching.describe_query(image, features, mask)
         found = searching.search(query, features, k, metric, cluster, TerminalMonitor()).to_pylist()
     if as_json:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from texpipe.cli.options import CATALOG
+from texpipe.catalog.project import CATALOG
 from texpipe.cli.output import tell
 
 STATE = ".texpipe-server"

@@ -1,4 +1,5 @@
-from texpipe.cli.options import AsJson, Project, grouped
+from texpipe.catalog.project import Project
+from texpipe.cli.options import AsJson, grouped
 from texpipe.cli.output import SHOWN_FAILURES, print_json, print_table, size
 from texpipe.text import visible
 
@@ -8,7 +9,7 @@ def status(project: Project, as_json: AsJson = False) -> None:
     """Show a store's datasets, specs, rows, failures and size."""
     from texpipe.pipeline.maintain import status as reading
 
-    held = reading.status(project.store_location)
+    held = reading.status(project.store)
     if as_json:
         print_json(held)
         return

@@ -3,7 +3,8 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from texpipe.cli.options import AsJson, Project, Where, grouped
+from texpipe.catalog.project import Project
+from texpipe.cli.options import AsJson, Where, grouped
 from texpipe.cli.output import print_json, tell
 from texpipe.cli.progress import TerminalMonitor
 from texpipe.text import visible
@@ -20,9 +21,9 @@ def verify(
 ) -> None:
     """Check every object of a store against its hash."""
     with where.open(project) as cluster:
-        from texpipe.pipeline.maintain import verify as maintain
+        from texpipe.pipeline.maintain import verify as verifying
 
-        found = maintain.verify(project.store_location, cluster, TerminalMonitor(), repair=repair)
+        found = verifying.verify(project.store, cluster, TerminalMonitor(), repair=repair)
     for reason in found.unreachable:
         tell(f"Run `texpipe extract` once this dataset is back: {reason}")
     if as_json:

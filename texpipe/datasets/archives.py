@@ -8,8 +8,9 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from texpipe.datasets import names
-from texpipe.datasets.streams import Member, as_stream, fetch
 from texpipe.errors import InputError
+from texpipe.images.streams import Member, as_stream, fetch
+from texpipe.images.suffixes import IMAGES
 
 _ENCRYPTED, _UTF8_NAMES = 0x1, 0x800
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
@@ -24,7 +25,7 @@ def members(archive: str, labels: dict[str, str]) -> Iterator[tuple[str, Member]
     except (OSError, ValueError, NotImplementedError, tarfile.TarError, zipfile.BadZipFile) as error:
         raise InputError(f"{names.printable(archive)}: the archive cannot be read: {error}") from None
     for name, member in found.items():
-        if name.lower().endswith(names.IMAGES + names.OUTEX_LISTS) and not names.is_stray_path(name):
+        if name.lower().endswith(IMAGES + names.OUTEX_LISTS) and not names.is_stray_path(name):
             yield name, member
 
 

@@ -8,20 +8,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from texpipe.datasets import streams
-from texpipe.datasets.formats.arrays import open_zarr
-from texpipe.datasets.formats.detect import open_raster
-from texpipe.datasets.formats.raster import Raster
+from texpipe.datasets import locators
 from texpipe.datasets.options import DatasetOptions
-from texpipe.datasets.picture import Picture, aligned, image_faults
-from texpipe.datasets.read_ahead import Content, ReadAhead
+from texpipe.datasets.read_ahead import ReadAhead
 from texpipe.datasets.walk import objects_under, stamp_of
 from texpipe.errors import ImageError, InputError
-from texpipe.locations import explained, is_remote
-
-__all__ = ["Files", "Picture"]
-
-_MASK = "mask: "
+from texpipe.images import streams
+from texpipe.images.decoding import Decoding
+from texpipe.images.opening import fetch_both, open_picture
+from texpipe.images.picture import Picture, image_faults
+from texpipe.images.streams import Content
+from texpipe.locations import bucket_and_key, explained, is_remote
 
 
 class Identity(NamedTuple):
@@ -38,7 +35,11 @@ class Files:
 
     @cached_property
     def base(self) -> str:
-        return streams.base_of(self.options.location)
+        return locators.base_of(self.options.location)
+
+    @cached_property
+    def decoding(self) -> Decoding:
+        return self.options.decoding
 
     @cached_property
     def ahead(self) -> ReadAhead:
@@ -56,10 +57,10 @@ class Files:
             if not os.access(location, os.R_OK):
                 raise InputError(f"{location}: no such folder or file, or no permission to read it")
             return
-        store, key = streams.bucket_and_key(location)
+        store, key = bucket_and_key(location)
         try:
             with explained(location):
-                if streams.is_file(location) and not streams.is_zarr(location):
+                if locators.is_file(location) and not streams.is_zarr(location):
                     store.head(key)
                 elif not next(iter(store.list(key or None, chunk_size=1)), None):
                     raise FileNotFoundError
@@ -68,7 +69,7 @@ class Files:
 
     def identify(self, path: str, mask: str | None) -> Identity:
         with ExitStack() as stack:
-            contents = self._contents(path, mask, stack)
+            contents = fetch_both(self.ahead.fetch, path, mask, stack)
             with image_faults():
                 small = all(isinstance(content, bytes) for content in contents)
                 version = None if small else self.version(path, mask)
@@ -82,7 +83,7 @@ class Files:
     def version(self, path: str, mask: str | None) -> str:
         """What the file system says of an image and its mask now; empty if one is gone."""
         try:
-            locations = (streams.locate(self.base, part)[0] for part in (path, mask) if part is not None)
+            locations = (locators.locate(self.base, part)[0] for part in (path, mask) if part is not None)
             return "+".join(str(stamp_of(location, wary=False)) for location in locations)
         except FileNotFoundError:
             return ""
@@ -92,32 +93,11 @@ class Files:
         """Small files are read once and checked against `digest`. Large ones are read as needed."""
         with ExitStack() as stack:
             if (contents := self._just_read.pop(digest, None)) is None:
-                contents = self._contents(path, mask, stack)
+                contents = fetch_both(self.ahead.fetch, path, mask, stack)
                 small = all(isinstance(content, bytes) for content in contents)
                 if digest is not None and small and _combined(list(map(_hash, contents))) != digest:
                     raise ImageError(streams.CHANGED)
-            with image_faults():
-                image, region = _raster(contents[0], self.options.page, self.options.band), None
-            if mask is not None:
-                with image_faults(_MASK):
-                    region = aligned(_raster(contents[1], None, None), image)
-            yield Picture(image, region, self.options)
-
-    def _contents(self, path: str, mask: str | None, stack: ExitStack) -> list[Content]:
-        with image_faults():
-            contents = [self._fetch(path, stack)]
-        if mask is not None:
-            with image_faults(_MASK):
-                contents.append(self._fetch(mask, stack))
-        return contents
-
-    def _fetch(self, path: str, stack: ExitStack) -> Content:
-        content = self.ahead.fetch(path)
-        return content if isinstance(content, bytes | str) else stack.enter_context(content)
-
-
-def _raster(content: Content, page: int | None, band: int | None) -> Raster:
-    return open_zarr(content, page, band) if isinstance(content, str) else open_raster(content, page, band)
+            yield open_picture(contents, self.decoding)
 
 
 def _combined(hashes: list[bytes]) -> bytes:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from texpipe.datasets import names, streams
+from texpipe.datasets import locators, names
 from texpipe.datasets.columns import BATCH, SPLITS, refuse, with_column, within_limit
 from texpipe.datasets.listing import list_location
 from texpipe.datasets.masks import joint_stamp
@@ -27,7 +27,7 @@ def read_listed(location: str) -> pa.Table:
     """Paths are relative to the manifest's folder. Every fault is reported with its line."""
     sheet, lines = read_sheet(location)
     unit = "row" if location.lower().endswith(".parquet") else "line"
-    finder, faults = _Finder(streams.base_of(location)), list[Fault]()
+    finder, faults = _Finder(locators.base_of(location)), list[Fault]()
     batches = (_files(sheet.slice(at, BATCH), at, finder, faults) for at in range(0, len(sheet), BATCH))
     files = pa.concat_tables(within_limit(batches))
     first = pc.index_in(files["id"], files["id"], skip_nulls=True).fill_null(-1).to_numpy()
@@ -109,7 +109,7 @@ class _Finder:
 
     def _stat(self, name: str, path: str) -> Entry | None:
         try:
-            return name, path, stamp_of(streams.locate(self.base, path)[0])
+            return name, path, stamp_of(locators.locate(self.base, path)[0])
         except PermissionError:
             return name, path, None
         except OSError, ValueError:

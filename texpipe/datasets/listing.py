@@ -8,10 +8,12 @@ from itertools import islice
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from texpipe.datasets import names, streams
+from texpipe.datasets import locators, names
 from texpipe.datasets.columns import BATCH, within_limit
 from texpipe.datasets.walk import Found, Note, stamp_of, walk
 from texpipe.errors import InputError
+from texpipe.images.streams import ZARR
+from texpipe.images.suffixes import IMAGES
 
 Row = tuple[str, str | None, str | None, str | None]  # the path is None where it equals the id
 _SCHEMA = pa.schema(dict.fromkeys(["id", "path", "stamp", "label"], pa.string()))
@@ -27,7 +29,7 @@ class Listing:
 def list_location(location: str, note: Note) -> Listing:
     """Archives in a folder are read only if it has no loose image: beside images they are mostly copies."""
     name = os.path.basename(location)
-    if not streams.is_file(location):
+    if not locators.is_file(location):
         archives: list[Found] = []
         loose = _listing(_loose(walk(location, note), archives))
         if not archives:
@@ -41,8 +43,8 @@ def list_location(location: str, note: Note) -> Listing:
         raise InputError(f"{location} cannot be read in place; unpack it, or repack it as .zip or plain .tar")
     found = [(name, stamp_of(location))]
     if name.lower().endswith(names.ARCHIVES):
-        return _listing(_members(streams.base_of(location), found, prefixed=False))
-    return _listing(_loose(found if name.lower().endswith((*names.IMAGES, names.ZARR)) else [], []))
+        return _listing(_members(locators.base_of(location), found, prefixed=False))
+    return _listing(_loose(found if name.lower().endswith((*IMAGES, ZARR)) else [], []))
 
 
 def _loose(found: Iterable[Found], archives: list[Found]) -> Iterator[Row]:
@@ -53,7 +55,7 @@ def _loose(found: Iterable[Found], archives: list[Found]) -> Iterator[Row]:
         elif (shown := names.printable(path)) == path:
             yield path, None, stamp, None
         else:
-            yield shown, streams.locator(path), stamp, None
+            yield shown, locators.locator(path), stamp, None
 
 
 def _members(base: str, archives: list[Found], *, prefixed: bool) -> Iterator[Row]:
@@ -64,7 +66,7 @@ def _members(base: str, archives: list[Found], *, prefixed: bool) -> Iterator[Ro
         for name, member in members(f"{base}/{archive}", labels):
             yield (
                 names.printable(f"{archive}/{name}" if prefixed else name),
-                streams.locator(archive, member),
+                locators.locator(archive, member),
                 stamp and f"{stamp}-{member.offset:x}",
                 labels.get(sample_of(name)),
             )

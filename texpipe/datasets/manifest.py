@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from texpipe.datasets import names, streams
+from texpipe.datasets import locators, names
 from texpipe.datasets.columns import PublishedSplit, in_standard_order, split_from_column
 from texpipe.datasets.layouts import label_by_folders, label_by_pattern
 from texpipe.datasets.listed import read_listed
@@ -52,7 +52,7 @@ def find_manifest(options: DatasetOptions) -> Manifest:
     table = in_standard_order(table)
     _note_lookalike_labels(table, notes.append)
     name = os.path.basename(location)
-    name = options.name or names.printable(names.stem(name) if streams.is_file(location) else name)
+    name = options.name or names.printable(names.stem(name) if locators.is_file(location) else name)
     return Manifest(name, table, lists or split_from_column(table), tuple(notes))
 
 
@@ -65,10 +65,10 @@ def _note_lookalike_labels(table: pa.Table, note: Note) -> None:
 
 
 def _find(location: str, masks: str | None, note: Note) -> tuple[pa.Table, tuple[PublishedSplit, ...]]:
-    base = streams.base_of(location)
+    base = locators.base_of(location)
     regions = None if masks is None else list_masks(masks, base, note)
     lists: tuple[PublishedSplit, ...] = ()
-    if streams.is_file(location) and location.lower().endswith(names.SHEETS):
+    if locators.is_file(location) and location.lower().endswith(names.SHEETS):
         table = read_listed(location)
         if masks and table["mask"].null_count < len(table):
             raise InputError(f"{location} has a mask column; leave out either that or --masks")

@@ -7,11 +7,12 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from texpipe.datasets import names, streams
+from texpipe.datasets import locators, names
 from texpipe.datasets.columns import with_column
 from texpipe.datasets.listing import list_location
 from texpipe.datasets.walk import Note
 from texpipe.errors import InputError
+from texpipe.images.suffixes import IMAGES
 from texpipe.locations import is_remote
 
 _FOLDER = r"(?:^|/)(?:masks?|ground_truth)/"
@@ -41,11 +42,11 @@ def without_masks(images: pa.Table, note: Note | None) -> pa.Table:
 
 def list_masks(location: str, base: str, note: Note) -> pa.Table:
     """The images at `location`, with paths that start from the dataset's `base` as the images' own do."""
-    masks, home = list_location(location, note).images, streams.base_of(location)
+    masks, home = list_location(location, note).images, locators.base_of(location)
     if not (is_remote(home) or is_remote(base) or f"{home}/".startswith(f"{base}/")):
         home, base = os.path.realpath(home), os.path.realpath(base)
-    located = map(streams.unpack, masks["path"].to_pylist())
-    paths = [streams.locator(f"{home}/{path}".removeprefix(f"{base}/"), member) for path, member in located]
+    located = map(locators.unpack, masks["path"].to_pylist())
+    paths = [locators.locator(f"{home}/{path}".removeprefix(f"{base}/"), member) for path, member in located]
     return with_column(masks, "path", paths)
 
 
@@ -58,7 +59,7 @@ def with_masks(images: pa.Table, masks: pa.Table, location: str) -> pa.Table:
     """Give each image the mask that has its relative path, whatever the extension."""
     masks = apart(masks, images)  # no image is its own mask
     ids = masks["id"].to_pylist()
-    if len(images) == len(masks) == 1 and streams.is_file(location):
+    if len(images) == len(masks) == 1 and locators.is_file(location):
         ids = images["id"].to_pylist()
     # The same path is the best match, then the same but for its extension, then a looser likeness.
     ways = [(way, {way(path): row for row, path in enumerate(ids)}) for way in (str, names.stem, _key)]
@@ -67,9 +68,9 @@ def with_masks(images: pa.Table, masks: pa.Table, location: str) -> pa.Table:
     for path, stamp in zip(images["id"].to_pylist(), images["stamp"].to_pylist(), strict=True):
         row = next((rows[way(path)] for way, rows in ways if way(path) in rows), None)
         # An image without a mask fails, naming the cause, since describing all of it would be wrong.
-        found.append(streams.ABSENT if row is None else paths[row])
+        found.append(locators.ABSENT if row is None else paths[row])
         both.append(None if row is None else joint_stamp(stamp, stamps[row]))
-    if set(found) == {streams.ABSENT}:
+    if set(found) == {locators.ABSENT}:
         raise InputError(
             f"{location} holds no mask for any image; expected, for one, {images['id'][0]} in it"
         )
@@ -89,4 +90,4 @@ def _key(path: str) -> str:
     """What an image and its mask have in common."""
     folder, name = posixpath.split(names.stem(path).lower())
     parts = [part for part in folder.split("/") if part not in ("", "image", "images", "mask", "masks")]
-    return "/".join([*parts, names.stem(name) if name.endswith(names.IMAGES) else re.sub(_SUFFIX, "", name)])
+    return "/".join([*parts, names.stem(name) if name.endswith(IMAGES) else re.sub(_SUFFIX, "", name)])

@@ -2,17 +2,12 @@
 
 import posixpath
 
-# The last row holds image formats that texpipe cannot decode: they become failures, not silent gaps.
-IMAGES = (
-    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".btf", ".tf8", ".svs", ".bmp", ".dib"),
-    *(".webp", ".gif", ".pnm", ".pbm", ".pgm", ".ppm", ".ras", ".sun", ".npy"),
-    *(".heic", ".heif", ".avif", ".jp2", ".jxl", ".dcm"),
-)
+from texpipe.images.suffixes import IMAGES
+
 ARCHIVES = (".zip", ".tar")
 COMPRESSED_ARCHIVES = (".tar.gz", ".tgz", ".tar.xz", ".txz", ".tar.bz2", ".tar.zst", ".7z", ".rar")
 SHEETS = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xls", ".ods")
 OUTEX_LISTS = ("train.txt", "test.txt", "classes.txt")
-ZARR = ".zarr"
 STORE_MARKER = "texpipe-store.json"
 REPORT_LEDGER = ".texpipe-report.json"  # its keys name the files that a report wrote beside it
 

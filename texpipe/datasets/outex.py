@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from texpipe.datasets import names, streams
+from texpipe.datasets import locators, names
 from texpipe.datasets.columns import PublishedSplit, refuse, with_column
 from texpipe.datasets.listing import Listing
 from texpipe.datasets.walk import Note
@@ -81,7 +81,7 @@ def _stem(path: str) -> str:
 
 def _lines(base: str, name: str, path: str) -> Iterator[tuple[int, str, int]]:
     """The line, name and class number of each entry of a list. Text above the count is a title."""
-    text = streams.read_text(*streams.locate(base, path))
+    text = locators.read_text(*locators.locate(base, path))
     rows = [(n, [*filter(None, _SEPARATOR.split(line))]) for n, line in enumerate(text.splitlines(), 1)]
     rows = [(line, words) for line, words in rows if words and not words[0].startswith("#")]
     counted = next((i for i, (_, words) in enumerate(rows) if len(words) == 1 and words[0].isdecimal()), None)

@@ -5,12 +5,12 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
-from typing import BinaryIO
 
-from texpipe.datasets import streams
+from texpipe.datasets import locators
+from texpipe.images import streams
+from texpipe.images.streams import Content
 from texpipe.locations import is_remote
 
-Content = bytes | BinaryIO | str  # a small file, a large one, or the location of a Zarr folder
 Paths = tuple[str, str | None]  # of an image and its mask
 
 # How far to read ahead. The bytes are reckoned from the largest file so far.
@@ -59,8 +59,7 @@ class ReadAhead:
             self._coming = {}
 
     def _fetch(self, path: str) -> Content:
-        location, member = streams.locate(self._base, path)
-        return location if streams.is_zarr(location) else streams.fetch(location, member)
+        return streams.fetch_image(*locators.locate(self._base, path))
 
     def _fetch_if_small(self, path: str) -> bytes | None:
         content = self._fetch(path)

@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from texpipe.datasets import streams
+from texpipe.datasets import locators
 from texpipe.datasets.columns import BATCH, refuse
 from texpipe.errors import InputError
+from texpipe.images import streams
 
 KNOWN = ("path", "label", "group", "split", "mask")
 _RESERVED = ("id", "stamp")
@@ -46,7 +47,7 @@ def _parquet(location: str) -> Sheet:
 
 
 def _delimited(location: str) -> Sheet:
-    text = streams.read_text(location)
+    text = locators.read_text(location)
     skipped, delimiter = _find_header(location, text)
     reader = csv.reader(
         islice(_split(text), skipped, None), delimiter=delimiter, skipinitialspace=True, strict=True

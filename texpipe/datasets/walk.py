@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from texpipe.datasets import names
-from texpipe.datasets.streams import bucket_and_key, is_zarr
 from texpipe.errors import InputError
-from texpipe.locations import explained, is_remote
+from texpipe.images.streams import ZARR, is_zarr
+from texpipe.locations import bucket_and_key, explained, is_remote
 
 if TYPE_CHECKING:
     from obstore import ObjectMeta
@@ -62,7 +62,9 @@ def stamp_of(location: str, *, wary: bool = True) -> str | None:
 
 def _local_stamp(stat: os.stat_result, settled: float) -> str | None:
     modified, changed = stat.st_mtime_ns, stat.st_ctime_ns
-    return f"{stat.st_size:x}-{modified:x}-{changed:x}" if modified < settled > changed else None
+    # Renaming a folder changes no time of the files in it, so only the inode tells two namesakes apart.
+    stamp = f"{stat.st_size:x}-{modified:x}-{changed:x}-{stat.st_ino:x}"
+    return stamp if modified < settled > changed else None
 
 
 def _remote_stamp(meta: ObjectMeta) -> str | None:
@@ -144,8 +146,8 @@ def _walk_bucket(root: str) -> Iterator[Found]:
     stores = []
     for path, stamp in _objects(root):
         folder, _, name = path.rpartition("/")
-        if (end := path.lower().find(f"{names.ZARR}/")) >= 0:
-            end += len(names.ZARR)
+        if (end := path.lower().find(f"{ZARR}/")) >= 0:
+            end += len(ZARR)
             zarrs.setdefault(path[:end], []).append((path[end + 1 :], stamp))
         elif name == names.STORE_MARKER and folder:
             stores.append(f"{folder}/")

@@ -4,10 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from texpipe.errors import ImageError
-from texpipe.pixels import Mask, Pixels, to_grey
+from texpipe.pixels import Mask, Pixels, as_image, as_numbers, to_grey, unmasked
 
 _COMPILED = frozenset(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64)))
-_NOT_BRIGHTNESS = ("P", "PA", "CMYK", "YCbCr", "HSV", "LAB")  # modes of a Pillow image
 
 
 def prepare(
@@ -17,15 +16,11 @@ def prepare(
 
     The mask is None if all are. Invalid pixels become zero. `whole` is false for one tile of a larger image.
     """
-    image = _numbers(pixels, "an image")
-    if image.ndim not in (2, 3) or not image.size:
-        raise ImageError(
-            f"the image has shape {image.shape}; expected (height, width) or (height, width, channels)"
-        )
+    image = as_image(pixels)
     planes = _planes(image.astype(np.uint8) if image.dtype.kind == "b" else image, channels)
-    valid = None if mask is None else _mask(mask, image.shape[:2])
-    if type(pixels) is not np.ndarray and isinstance(pixels, np.ma.MaskedArray):  # np.ma is slow to import
-        valid = _both(valid, np.logical_not(np.atleast_3d(np.ma.getmaskarray(pixels)).any(axis=2)))
+    valid = None if mask is None else as_mask(mask, image.shape[:2])
+    if (shown := unmasked(pixels)) is not None:
+        valid = _both(valid, shown)
     if image.dtype.kind == "f":
         for plane in planes:
             valid = _both(valid, np.isfinite(plane))
@@ -40,26 +35,12 @@ def prepare(
     return [_plain(plane, dtype) for plane in planes], valid
 
 
-def _numbers(values: ArrayLike, what: str) -> Pixels:
-    if getattr(values, "mode", None) in _NOT_BRIGHTNESS:
-        values = values.convert("RGB")  # type: ignore[union-attr]
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise ImageError(f"the rows of {what} differ in length; expected a rectangular array") from None
-    if array.dtype.kind not in "buif":
-        hint = "; read files with texpipe.read_image" if array.ndim == 0 else ""
-        raise ImageError(f"{what} of type {array.dtype} was given; expected an array of real numbers{hint}")
-    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
-
-
 def _planes(image: Pixels, channels: int) -> list[Pixels]:
     found = 1 if image.ndim == 2 else image.shape[2]
     if found == 1 and channels in (1, 3):  # grey is the colour whose channels are equal
         return [image if image.ndim == 2 else image[..., 0]] * channels
     if found in (3, 4) and channels == 1:
-        with np.errstate(invalid="ignore"):  # infinities of both signs give NaN, which is as invalid
-            return [to_grey(image[..., :3])]
+        return [to_grey(image[..., :3])]
     if found == channels or (found, channels) == (4, 3):
         return [image[..., channel] for channel in range(channels)]
     expected = "grey, RGB or RGBA" if channels in (1, 3) else f"{channels} channels"
@@ -69,8 +50,8 @@ def _planes(image: Pixels, channels: int) -> list[Pixels]:
     )
 
 
-def _mask(mask: ArrayLike, shape: tuple[int, ...]) -> Mask:
-    array = _numbers(mask, "a mask")
+def as_mask(mask: ArrayLike, shape: tuple[int, ...]) -> Mask:
+    array = as_numbers(mask, "a mask")
     if array.shape != shape:
         raise ImageError(f"the mask has shape {array.shape}; expected that of the image, {shape}")
     return array if array.dtype.kind == "b" else (array > 0) | (array < 0)  # NaN is neither

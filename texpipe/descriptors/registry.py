@@ -4,7 +4,7 @@ from functools import cache
 from pkgutil import resolve_name
 
 from texpipe import specs
-from texpipe.descriptors.base import Descriptor
+from texpipe.descriptors.interface import Describer
 from texpipe.errors import InputError, unknown
 
 ENTRY_POINT_GROUP = "texpipe.descriptors"
@@ -37,7 +37,7 @@ _BUILT_IN = {
 }
 
 
-def descriptor(spec: str) -> Descriptor:
+def descriptor(spec: str) -> Describer:
     """The descriptor that a spec such as `ambp:rings=16x2,levels=0` names."""
     name, parameters = specs.split(spec)
     return specs.build(descriptor_class(name), name, parameters)
@@ -47,10 +47,10 @@ def names() -> list[str]:
     return list(_BUILT_IN | _plug_ins())
 
 
-def descriptor_class(name: str) -> type[Descriptor]:
+def descriptor_class(name: str) -> type[Describer]:
     """The class behind a name. A plug-in never replaces a built-in descriptor."""
     if name in _BUILT_IN:
-        built_in: type[Descriptor] = resolve_name(f"texpipe.descriptors.{_BUILT_IN[name]}")
+        built_in: type[Describer] = resolve_name(f"texpipe.descriptors.{_BUILT_IN[name]}")
         return built_in
     home = _plug_ins().get(name)
     if home is None:
@@ -60,7 +60,7 @@ def descriptor_class(name: str) -> type[Descriptor]:
     except Exception as error:
         raise InputError(f"the plug-in {name} ({home}) cannot be loaded: {error!r}; reinstall it") from error
     declared = ("name", "summary", "citation", "revision")
-    if not (isinstance(cls, type) and issubclass(cls, Descriptor) and all(hasattr(cls, a) for a in declared)):
+    if not (isinstance(cls, type) and issubclass(cls, Describer) and all(hasattr(cls, a) for a in declared)):
         raise InputError(f"the plug-in {name} ({home}) must be a Descriptor that sets {', '.join(declared)}")
     if cls.name != name:
         # Features are stored under the class's name, and workers look the class up by it.

@@ -51,9 +51,9 @@ class Area(NamedTuple):
 class TotalNeeded(Exception):
     """A tile asked for a whole-image total that is not known yet; `part` is its own share of it."""
 
-    def __init__(self, name: str, part: Sums) -> None:
-        super().__init__(name, part)
-        self.name, self.part = name, part
+    def __init__(self, name: str, part: Sums, combine: np.ufunc) -> None:
+        super().__init__(name, part, combine)
+        self.name, self.part, self.combine = name, part, combine
 
 
 @dataclass(frozen=True)
@@ -71,13 +71,16 @@ class Tile:
     totals: Mapping[str, Sums] | None = None  # None when the tile is the whole image
     scope: str = ""
 
-    def total(self, name: str, part: ArrayLike) -> Sums:
-        """The sum of `part` over all tiles of the image. Each name costs a large image one more pass."""
+    def total(self, name: str, part: ArrayLike, combine: np.ufunc = np.add) -> Sums:
+        """`part` over all tiles of the image: its sum, or with `np.minimum` or `np.maximum` its extreme.
+
+        Each name costs a large image one more pass.
+        """
         own = np.asarray(part, np.float64)
         if self.totals is None:
             return own
         if self.scope + name not in self.totals:
-            raise TotalNeeded(self.scope + name, own)
+            raise TotalNeeded(self.scope + name, own, combine)
         return self.totals[self.scope + name]
 
     def means(self, name: str, area: Area, *maps: Pixels) -> Sums:

@@ -5,7 +5,6 @@ estimated, and the less favourable estimate stands.
 """
 
 import math
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +49,7 @@ def interval(evidence: Evidence) -> tuple[float, float]:
     half = _Z * math.sqrt(accuracy * (1 - accuracy) / n + _Z**2 / (4 * n * n)) / (1 + _Z**2 / n)
     spread = 0.0
     if len(evidence.by_split) > 1:
-        spread = t_critical(len(evidence.by_split) - 1) * _split_error(evidence.by_split, evidence.overlap)
+        spread = _t_critical(len(evidence.by_split) - 1) * _split_error(evidence.by_split, evidence.overlap)
     return max(0.0, min(centre - half, accuracy - spread)), min(1.0, max(centre + half, accuracy + spread))
 
 
@@ -64,7 +63,7 @@ def paired_p_value(a: Evidence, b: Evidence) -> float:
     p_value = math.erfc(excess / math.sqrt(2 * np.square(gains).sum()))
     differences = a.by_split - b.by_split
     if len(differences) > 1 and (error := _split_error(differences, a.overlap)):
-        p_value = max(p_value, t_tails(abs(differences.mean()) / error, len(differences) - 1))
+        p_value = max(p_value, _t_tails(abs(differences.mean()) / error, len(differences) - 1))
     return p_value
 
 
@@ -83,22 +82,14 @@ def _split_error(scores: Floats, overlap: float) -> float:
     return math.sqrt((1 / len(scores) + min(overlap, 1 / overlap)) * scores.var(ddof=1))
 
 
-def t_tails(t: float, freedom: int) -> float:
-    """P(|T| > t) for Student's T, by its finite series; importing SciPy's would slow every evaluation."""
-    angle = math.atan(t / math.sqrt(freedom))
-    sine, cosine = math.sin(angle), math.cos(angle)
-    odd = freedom % 2
-    steps = np.arange(2 + odd, freedom - 1, 2)
-    series = 1 + float(np.cumprod(cosine**2 * (steps - 1) / steps).sum())
-    inside = 2 / math.pi * (angle + (freedom > 1) * sine * cosine * series) if odd else sine * series
-    return max(1 - inside, 0.0)
+def _t_tails(t: float, freedom: int) -> float:
+    from scipy.special import stdtr  # slow to import, and one split needs no t
+
+    return float(2 * stdtr(freedom, -t))
 
 
-@cache
-def t_critical(freedom: int) -> float:
+def _t_critical(freedom: int) -> float:
     """The t that leaves 5% in the two tails."""
-    low, high = _Z, 13.0
-    for _ in range(40):
-        middle = (low + high) / 2
-        low, high = (middle, high) if t_tails(middle, freedom) > 0.05 else (low, middle)
-    return high
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, 0.975))

@@ -3,27 +3,15 @@
 import io
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from texpipe.errors import ImageError
+from texpipe.noise.scale import Scale
 from texpipe.pixels import Pixels
 
 _JPEG_MAX_SIDE = 65_500
-
-
-class Scale(NamedTuple):
-    """The values that stand for black and white."""
-
-    black: float
-    white: float
-
-    @property
-    def step(self) -> float:
-        """One grey level of an 8-bit image."""
-        return (self.white - self.black) / 255
 
 
 @dataclass(frozen=True)
@@ -35,7 +23,7 @@ class Kind:
     example: float
     random: bool = True
     whole: bool = False  # levels are whole numbers
-    revision: int = 1  # raised whenever the same seed would give other pixels
+    revision: int = 2  # raised whenever the same seed would give other pixels
 
 
 def _salt_pepper(values: Pixels, density: float, scale: Scale, rng: Generator) -> Pixels:
@@ -77,7 +65,7 @@ def _jpeg(values: Pixels, quality: float, scale: Scale, rng: Generator) -> Pixel
         Image.fromarray(plane).save(encoded, "JPEG", quality=int(quality))
         return np.asarray(Image.open(encoded))
 
-    levels = np.rint((values - scale.black) / scale.step).astype(np.uint8)
+    levels = np.rint((values.clip(*scale) - scale.black) / scale.step).astype(np.uint8)
     planes = [levels] if levels.shape[2] == 3 else np.moveaxis(levels, 2, 0)
     decoded: Pixels = np.dstack([round_trip(plane) for plane in planes])
     return scale.black + scale.step * decoded

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from texpipe.errors import InputError, unknown
-from texpipe.noise.kinds import KINDS, Kind, Scale
-from texpipe.pixels import Pixels
+from texpipe.noise.kinds import KINDS, Kind
+from texpipe.noise.scale import scale_of
+from texpipe.pixels import Mask, Pixels, unmasked
 
 
 @dataclass(frozen=True)
@@ -33,23 +34,41 @@ class Noise:
         """Whether another seed gives other pixels."""
         return KINDS[self.kind].random
 
-    def apply(self, pixels: Pixels, *, content: bytes, seed: int) -> Pixels:
-        """A degraded copy of a 2-D or 3-D image. `content` identifies the image, and seeds its noise."""
+    def apply(
+        self,
+        pixels: Pixels,
+        *,
+        content: bytes,
+        seed: int,
+        valid: Mask | None = None,
+        depth: int | None = None,
+    ) -> Pixels:
+        """A degraded copy of a 2-D or 3-D image. `content` identifies the image, and seeds its noise.
+
+        Only `valid` pixels take part. `depth` is the bits that integers wider than 8 bits use; by default,
+        those that this image shows.
+        """
+        if (shown := unmasked(pixels)) is not None:
+            valid = shown if valid is None else shown & valid
+            plain = self.apply(np.asarray(pixels), content=content, seed=seed, valid=valid, depth=depth)
+            return np.ma.MaskedArray(plain, np.ma.getmask(pixels))
         values = np.atleast_3d(pixels).astype(np.float64)
-        known = np.isfinite(values)
+        known = np.isfinite(values).all(axis=2) & (True if valid is None else valid)
         if not self.level or not known.any():
             return pixels.copy()
-        present = values if known.all() else values[known]
-        scale = _scale(present, pixels.dtype)
-        if present is not values:
-            # Blur and JPEG would spread a NaN over its neighbours.
-            values[~known] = present.mean()
+        scale = scale_of(pixels, None if known.all() else known, depth)
+        if not known.all():
+            values[~known] = values[known].mean()  # blur and JPEG would spread what is missing
+        # A pixel that lies outside the scale is not pulled into it.
+        inside = scale.black <= values.min() and values.max() <= scale.white
+        limits = scale if inside else (np.minimum(values, scale.black), np.maximum(values, scale.white))
         key = hashlib.sha256(f"{self.spec} {seed} ".encode() + content).digest()
         rng = np.random.default_rng(int.from_bytes(key))
-        noisy = KINDS[self.kind].degrade(values, self.level, scale, rng).clip(*scale).reshape(pixels.shape)
+        noisy = KINDS[self.kind].degrade(values, self.level, scale, rng).clip(*limits)
         if pixels.dtype.kind != "f":
             noisy = np.rint(noisy)
-        return np.where(known.reshape(pixels.shape), noisy.astype(pixels.dtype), pixels)
+        kept = np.where(known[..., None], noisy.astype(pixels.dtype), np.atleast_3d(pixels))
+        return kept.reshape(pixels.shape)
 
 
 def parse(spec: str) -> list[Noise]:
@@ -74,11 +93,3 @@ def _bad_level(spec: str, name: str) -> InputError:
     return InputError(
         f"{spec}: a level is {kind.unit}, from {kind.lowest} to {kind.highest}, as in {name}:{kind.example}"
     )
-
-
-def _scale(values: Pixels, dtype: np.dtype[np.generic]) -> Scale:
-    """The range of an 8-bit or 16-bit type. Other types span 0 to 1, widened to hold the image."""
-    if dtype.kind in "ui" and dtype.itemsize <= 2:
-        limits = np.iinfo(dtype.name)
-        return Scale(float(limits.min), float(limits.max))
-    return Scale(min(0.0, float(values.min())), max(1.0, float(values.max())))

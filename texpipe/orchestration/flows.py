@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,18 +12,18 @@ from prefect import flow, get_run_logger
 from prefect.artifacts import create_markdown_artifact
 from prefect.exceptions import Abort
 
-from texpipe.catalog.demo import is_demo, prepare_demo
-from texpipe.catalog.experiment import DEFAULT_REPORTS, DEFAULT_STORE
-from texpipe.catalog.load import Catalog, load_catalog
+from texpipe.catalog.load import load_catalog
+from texpipe.catalog.project import Project
 from texpipe.cluster.connect import Cluster, open_cluster
-from texpipe.cluster.options import ClusterOptions
-from texpipe.errors import InputError, StoreError, TexpipeError
+from texpipe.errors import StoreError, TexpipeError
 from texpipe.orchestration.gate import check_accuracy
 from texpipe.orchestration.monitor import FlowMonitor
 from texpipe.orchestration.turns import turn_at
-from texpipe.pipeline.evaluate.run import Evaluation, new_folder, run_experiment, save
+from texpipe.pipeline.evaluate.run import Evaluation, run_experiment
+from texpipe.pipeline.evaluate.saving import new_folder, save
 from texpipe.pipeline.extract.run import run_extraction
-from texpipe.pipeline.maintain.verify import compact, verify
+from texpipe.pipeline.maintain.compact import compact
+from texpipe.pipeline.maintain.verify import verify
 from texpipe.pipeline.monitor import Monitor
 from texpipe.report.summary import markdown
 from texpipe.report.tables import Table, as_markdown
@@ -37,9 +36,9 @@ _caller: ContextVar[tuple[Monitor, Cluster] | None] = ContextVar("caller", defau
 def refresh(dataset: str, descriptors: list[str], catalog: str = "catalog.yaml") -> dict[str, Any]:
     """Extract what is new in a dataset of the catalog, verify the store, and compact it when worthwhile."""
     known = load_catalog(catalog)
-    options, store = known.datasets.named(dataset), _store(known)
-    specs = [known.descriptors.get(text, text) for text in descriptors]
-    with _turn(known, store) as (cluster, monitor):
+    project = Project(known)
+    options, specs, store = known.datasets.named(dataset), project.descriptors(descriptors), project.store
+    with _turn(project, store) as (cluster, monitor):
         extraction = run_extraction(options, specs, store, cluster, monitor)
         counts = {key: getattr(extraction, key) for key in ("computed", "reused", "failed")}
         monitor.note(", ".join(f"{key} {count:,}" for key, count in counts.items()))
@@ -69,24 +68,18 @@ def evaluation(
     report: str | None = None,
 ) -> tuple[Evaluation, Path]:
     """Run an experiment and write its report. Fail if an accuracy is `max_drop` points below its best."""
-    known = load_catalog(catalog) if catalog else None
-    if is_demo(experiment, known):
-        chosen, known = prepare_demo(), None
-    elif known:
-        chosen = known.experiments.named(experiment)
-    else:
-        raise InputError(f"the experiment {experiment!r} needs a catalog")
-    chosen = replace(chosen, store=store or chosen.store)
+    project = Project.load(catalog, store).for_experiment(experiment)
+    chosen, known = project.experiment(experiment), project.catalog
     command = ["texpipe", "run", experiment, *(["--catalog", str(known.path)] if known else [])]
     command += ["--store", store] if store else []
 
-    with _turn(known, chosen.store) as (cluster, monitor):
+    with _turn(project, chosen.store) as (cluster, monitor):
         done = run_experiment(chosen, cluster, monitor, command=shlex.join(command))
-        page = _report(done, Path(report) if report else new_folder(_reports(known), experiment), monitor)
+        page = _report(done, Path(report) if report else new_folder(project.reports, experiment), monitor)
         if max_drop is not None:
             rows = done.results.summary.to_pylist()
             verdict = monitor.stage(
-                "check accuracy", lambda: check_accuracy(rows, _reports(known), experiment, max_drop)
+                "check accuracy", lambda: check_accuracy(rows, project.reports, experiment, max_drop)
             )
             monitor.note(verdict)
     return done, page
@@ -100,11 +93,12 @@ def reproduction(
     from texpipe.reproduce.run import reproduce
 
     known = load_catalog(catalog)
-    folder, store = known.beside(data), _store(known)
+    project = Project(known)
+    folder, store = known.beside(data), project.store
     command = shlex.join(["texpipe", "reproduce", paper, "--data", folder, "--store", store])
-    with _turn(known, store) as (cluster, monitor):
+    with _turn(project, store) as (cluster, monitor):
         done = reproduce(
-            paper, folder, store, cluster, monitor, only=only or (), reports=_reports(known), command=command
+            paper, folder, store, cluster, monitor, only=only or (), reports=project.reports, command=command
         )
         _publish(f"reproduction {paper}", done.markdown())
         monitor.note(f"Reports: {done.folder}")
@@ -126,21 +120,13 @@ def called_from(terminal: Monitor, cluster: Cluster) -> Iterator[None]:
 
 
 @contextmanager
-def _turn(catalog: Catalog | None, store: str) -> Iterator[tuple[Cluster, FlowMonitor]]:
+def _turn(project: Project, store: str) -> Iterator[tuple[Cluster, FlowMonitor]]:
     """A cluster to work on, once no other run is using the store."""
     terminal, given = _caller.get() or (Monitor(), None)
     monitor = FlowMonitor(terminal)
     with monitor.cancellable(), turn_at(store, monitor), ExitStack() as stack:
-        cluster = given or stack.enter_context(open_cluster(catalog.cluster if catalog else ClusterOptions()))
+        cluster = given or stack.enter_context(open_cluster(project.cluster))
         yield cluster, monitor
-
-
-def _store(catalog: Catalog) -> str:
-    return catalog.store or catalog.beside(DEFAULT_STORE)
-
-
-def _reports(catalog: Catalog | None) -> Path:
-    return Path(catalog.reports or catalog.beside(DEFAULT_REPORTS) if catalog else DEFAULT_REPORTS).absolute()
 
 
 def _report(done: Evaluation, folder: Path, monitor: Monitor) -> Path:

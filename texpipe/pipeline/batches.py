@@ -1,9 +1,8 @@
 """What a worker does with a batch of regions: describe them, and write a segment for each recipe."""
 
 import statistics
-import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,21 +11,14 @@ from numpy.typing import NDArray
 
 from texpipe.datasets.files import Files
 from texpipe.datasets.options import DatasetOptions
-from texpipe.datasets.streams import CHANGED
 from texpipe.errors import TexpipeError
-from texpipe.pipeline.reading import (
-    Failure,
-    Large,
-    Region,
-    View,
-    changed,
-    check_access,
-    failure,
-    regions_of,
-    views,
-)
-from texpipe.pipeline.recipes import Recipe
-from texpipe.store.segments import INDEX_SCHEMA, Features, region_keys, write_segment
+from texpipe.images.picture import Picture
+from texpipe.images.streams import CHANGED
+from texpipe.pipeline.failures import Failure, check_access, failure
+from texpipe.pipeline.regions import Loaded, Region, changed, load, regions_of
+from texpipe.recipes import road
+from texpipe.recipes.recipe import Recipe
+from texpipe.store.segments import INDEX_SCHEMA, SECONDS, region_keys, write_segment
 from texpipe.store.state import Bundle
 from texpipe.store.store import Store
 
@@ -39,7 +31,7 @@ class Described:
 
     segments: list[Bundle] = field(default_factory=list)
     failures: list[tuple[int, int, str]] = field(default_factory=list)  # position, recipe, reason
-    large: list[tuple[int, Large]] = field(default_factory=list)
+    large: list[tuple[int, tuple[int, int]]] = field(default_factory=list)  # position, shape
 
 
 @dataclass(frozen=True)
@@ -58,16 +50,15 @@ class Order:
     def batch_limit(self) -> int:
         return max(1, BATCH_BYTES // max(1, sum(4 * recipe.descriptor.n_bins for recipe in self.recipes)))
 
-    def save(self, index: int, regions: Sequence[Region], features: Features, seconds: float) -> Bundle:
-        recipe = self.recipes[index]
-        table = pa.table(
-            {name: [getattr(r, name) for r in regions] for name in INDEX_SCHEMA.names}, INDEX_SCHEMA
-        )
-        meta = {"recipe": recipe.terms(self.options), "seconds_per_image": seconds}
-        return write_segment(self.store, recipe.key(self.options), table, features, meta)
+    def save(self, index: int, regions: Sequence[Region], rows: Sequence[road.Timed]) -> Bundle:
+        recipe, (features, seconds) = self.recipes[index], zip(*rows, strict=True)
+        columns = {name: [getattr(region, name) for region in regions] for name in INDEX_SCHEMA.names}
+        table = pa.table(columns, INDEX_SCHEMA).append_column(SECONDS, pa.array(seconds, pa.float32()))
+        meta = {"recipe": recipe.terms, "seconds_per_image": statistics.median_low(seconds)}
+        return write_segment(self.store, recipe.key, table, np.array(features), meta)
 
     def commit(self, segments: Sequence[Bundle]) -> None:
-        if not {recipe.key(self.options) for recipe in self.recipes} >= {each.name for each in segments}:
+        if not {recipe.key for recipe in self.recipes} >= {each.name for each in segments}:
             raise TexpipeError("a worker has another revision of a descriptor; install the same on all")
         if segments:
             self.store.log.commit(segments)
@@ -79,42 +70,32 @@ class Batch:
     def __init__(self, order: Order, files: Files) -> None:
         self._order, self._files = order, files
         self._regions: list[Region] = []
-        self._rows: dict[int, list[tuple[int, Features, float]]] = defaultdict(list)
+        self._rows: dict[int, dict[int, road.Timed]] = defaultdict(dict)
         self._described = Described()
 
-    def add(self, region: Region, view: View | Large | Failure, indices: Iterable[int], key: bytes) -> None:
+    def add(self, region: Region, image: Loaded, indices: Sequence[int], key: bytes) -> None:
         position, failures = len(self._regions), self._described.failures
         self._regions.append(region)
-        if isinstance(view, Large):
-            self._described.large.append((position, view))
-            return
-        if isinstance(view, Failure):
-            failures += [(position, index, view.reason) for index in indices]
-            return
-        shown, shown_as = view.pixels, None
-        for index in indices:
-            recipe = self._order.recipes[index]
-            try:
-                if shown_as != (wanted := (recipe.descriptor.keeps_channels, recipe.noise, recipe.seed)):
-                    shown, shown_as = view.shown(*wanted, key), wanted
-                start = time.perf_counter()
-                features = recipe.descriptor.describe(shown, view.mask)
-                self._rows[index].append((position, features, time.perf_counter() - start))
-            except Exception as error:
-                failures.append((position, index, failure(error).reason))
+        if isinstance(image, Picture):
+            self._described.large.append((position, image.shape))
+        elif isinstance(image, Failure):
+            failures += [(position, index, image.reason) for index in indices]
+        else:
+            recipes = [self._order.recipes[index] for index in indices]
+            for index, row in zip(indices, road.rows(recipes, image, key), strict=True):
+                if isinstance(row, Exception):
+                    failures.append((position, index, failure(row).reason))
+                else:
+                    self._rows[index][position] = row
 
     def write(self) -> Described:
         described, regions = self._described, self._regions
         stale = changed(self._files, regions)
         for index, rows in self._rows.items():
-            described.failures += [(row[0], index, CHANGED) for row in rows if regions[row[0]].path in stale]
-            if sound := [row for row in rows if regions[row[0]].path not in stale]:
-                positions, vectors, times = zip(*sound, strict=True)
-                # The median leaves out the first image, which may have waited for a kernel to compile.
-                typical = statistics.median_low(times)
-                described.segments.append(
-                    self._order.save(index, [regions[i] for i in positions], np.array(vectors), typical)
-                )
+            described.failures += [(i, index, CHANGED) for i in rows if regions[i].path in stale]
+            if sound := [i for i in rows if regions[i].path not in stale]:
+                segment = self._order.save(index, [regions[i] for i in sound], [rows[i] for i in sound])
+                described.segments.append(segment)
         if described.failures:
             check_access(self._files)
         return described
@@ -123,9 +104,9 @@ class Batch:
 def describe(order: Order, table: pa.Table, needed: NDArray[np.bool_]) -> Described:
     """Compute `recipes[j]` for each region i of `table` where `needed[i, j]`."""
     files, regions = Files(order.options), regions_of(table)
-    batch, pictures = Batch(order, files), views(files, regions, colour=order.colour)
-    for region, view, wanted, key in zip(
-        regions, pictures, needed.tolist(), region_keys(table).to_pylist(), strict=True
+    batch, images = Batch(order, files), load(files, regions, colour=order.colour)
+    for region, image, wanted, key in zip(
+        regions, images, needed.tolist(), region_keys(table).to_pylist(), strict=True
     ):
-        batch.add(region, view, (index for index, want in enumerate(wanted) if want), key)
+        batch.add(region, image, [index for index, want in enumerate(wanted) if want], key)
     return batch.write()

@@ -60,6 +60,8 @@ def caveats(results: Results) -> list[str]:
     found = []
     if results.provenance.get("synthetic"):
         found.append("The images are synthetic. These accuracies say nothing about real textures.")
+    for depth in dict.fromkeys(results.provenance.get("noise_depth", {}).values()):
+        found.append(f"Levels of noise are relative to a depth of {depth} bits; --noise-depth sets another.")
     if any(row["protocol"].startswith("same-images") for row in rows):
         found.append(
             "The protocol same-images tests on copies of the training images. "

@@ -14,8 +14,9 @@ from texpipe.descriptors.patterns.ambp import Ambp
 from texpipe.descriptors.registry import descriptor
 from texpipe.errors import InputError
 from texpipe.pipeline.dispatch import Dispatcher
-from texpipe.pipeline.extract.run import failure_table, open_and_scan
-from texpipe.pipeline.reading import COLUMNS, Failure, failure, glimpses, regions_of
+from texpipe.pipeline.failures import Failure, failure, failure_table
+from texpipe.pipeline.regions import COLUMNS, glimpses, regions_of
+from texpipe.pipeline.scan.run import open_and_scan
 
 Counts = NDArray[np.int64]
 
@@ -58,9 +59,9 @@ def count_choices(dataset: DatasetOptions, spec: str, store: str, dispatcher: Di
 
 def _count(ambp: Ambp, files: Files, table: pa.Table) -> list[Counts | Failure]:
     outcomes: list[Counts | Failure] = []
-    for view in glimpses(files, regions_of(table), colour=False):
+    for image in glimpses(files, regions_of(table), colour=False):
         try:
-            counts = view if isinstance(view, Failure) else ambp.choices(view.pixels, view.mask)
+            counts = image if isinstance(image, Failure) else ambp.choices(image.pixels, image.valid)
         except Exception as error:
             counts = failure(error)
         outcomes.append(counts if isinstance(counts, Failure) or counts.any() else Failure("no valid pixel"))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from texpipe.pipeline.extract.run import LISTED_FAILURES
+from texpipe.pipeline.failures import LISTED_FAILURES
 from texpipe.report.summary import grouped
 from texpipe.report.tables import Table, as_markdown, escape_markdown
 from texpipe.store.state import Json

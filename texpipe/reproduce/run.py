@@ -16,7 +16,8 @@ from texpipe.descriptors.registry import descriptor
 from texpipe.errors import InputError
 from texpipe.locations import absolute, is_remote
 from texpipe.pipeline.dispatch import Dispatcher
-from texpipe.pipeline.evaluate.run import new_folder, run_experiment, save
+from texpipe.pipeline.evaluate.run import run_experiment
+from texpipe.pipeline.evaluate.saving import new_folder, save
 from texpipe.pipeline.monitor import Monitor
 from texpipe.report.tables import write_csv
 from texpipe.reproduce.choices import count_choices

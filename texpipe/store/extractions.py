@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from texpipe.datasets.options import DatasetOptions
+from texpipe.images.decoding import Decoding
 from texpipe.store.segments import DIGEST
 from texpipe.store.snapshots import options_of
 from texpipe.store.state import Bundle, Json
@@ -28,20 +28,16 @@ class Record:
         return np.asarray(pc.or_(keys.is_null(), pc.is_in(keys, known)))
 
 
-def reading_terms(options: DatasetOptions) -> Json:
-    """The part of a recipe that a dataset's options decide."""
-    nodata = None if options.nodata is None else repr(float(options.nodata))
-    return {"page": options.page, "band": options.band, "nodata": nodata}
-
-
 def load_record(store: Store, dataset: str) -> Record:
     """Without the recipes of a time when the dataset was read another way."""
     bundle, manifest = store.state.named("extractions", dataset), store.state.named("manifests", dataset)
     if bundle is None or manifest is None:
         return Record()
-    reading = reading_terms(options_of(manifest)).items()
+    reading = options_of(manifest).decoding
     recipes = {
-        spec: each for spec, each in bundle.meta["recipes"].items() if reading <= each["terms"].items()
+        spec: each
+        for spec, each in bundle.meta["recipes"].items()
+        if Decoding.from_terms(each["terms"]).terms() == reading.terms()
     }
     failures = store.read_table(bundle, FAILURES)
     return Record(recipes, failures.filter(pc.is_in(failures["spec"], pa.array(list(recipes), pa.string()))))

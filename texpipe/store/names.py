@@ -16,7 +16,7 @@ from texpipe.store.store import Store
 
 def different_reading(first: DatasetOptions, second: DatasetOptions) -> list[str]:
     """The options by which the same files would give other rows."""
-    keys = "masks", "page", "band", "nodata", "patch", "stride"
+    keys = "masks", "mask_values", "page", "band", "nodata", "patch", "stride"
     return [key for key in keys if repr(getattr(first, key)) != repr(getattr(second, key))]
 
 

@@ -18,6 +18,7 @@ INDEX = "index.parquet"
 DIGEST = pa.binary(16)
 # A region is a square of an image; size 0 is the whole image.
 INDEX_SCHEMA = pa.schema({"content": DIGEST, "top": pa.int32(), "left": pa.int32(), "size": pa.int32()})
+SECONDS = "seconds"  # a further column: what describing the row took. Older segments lack it
 CHUNK_BYTES = 4 << 20
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from texpipe.store.segments import DIGEST, INDEX, Features, Rows, read_rows, region_keys
+from texpipe.store.segments import DIGEST, INDEX, SECONDS, Features, Rows, read_rows, region_keys
 from texpipe.store.state import Bundle
 from texpipe.store.store import Store
 
@@ -37,9 +37,9 @@ class Selection:
 
     @property
     def seconds_per_image(self) -> float:
-        """What computing a row took, when it was computed."""
-        seconds = [segment.meta["seconds_per_image"] for segment in self.segments]
-        return float(np.average(seconds, weights=np.diff(self.starts)))
+        """The median time that these rows took when they were computed: no kernel compiles in that one."""
+        own = self.take(np.flatnonzero(self.found))
+        return float(np.median(read_index(self.store, own.segments)[SECONDS].to_numpy()[own.places]))
 
     def take(self, positions: Rows) -> Selection:
         """Some regions that were found, with only the segments that they need."""
@@ -78,7 +78,15 @@ def concatenate(parts: Sequence[Selection]) -> Selection:
 def read_index(store: Store, segments: Sequence[Bundle]) -> pa.Table:
     """The regions of one or more segments, laid end to end."""
     with ThreadPoolExecutor(8) as pool:
-        return pa.concat_tables(pool.map(lambda segment: store.read_table(segment, INDEX), segments))
+        return pa.concat_tables(pool.map(lambda segment: _index_of(store, segment), segments))
+
+
+def _index_of(store: Store, segment: Bundle) -> pa.Table:
+    index = store.read_table(segment, INDEX)
+    if SECONDS in index.column_names:
+        return index
+    typical = np.full(len(index), segment.meta["seconds_per_image"], np.float32)
+    return index.append_column(SECONDS, pa.array(typical))
 
 
 def first_places(keys: pa.Array, among: pa.Array) -> Rows:

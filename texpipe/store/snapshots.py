@@ -8,14 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from texpipe.datasets.options import DatasetOptions
+from texpipe.recipes.patches import corners
 from texpipe.store.segments import Rows, region_keys
 from texpipe.store.state import Bundle
 from texpipe.store.store import Store, parquet
 
 MANIFEST = "manifest.parquet"
-
-# Patches are ordered by cells of this size, so that a run of them needs one modest read of a large image.
-CELL = 2048
 
 
 @dataclass(frozen=True)
@@ -36,9 +34,7 @@ class Snapshot:
         shapes = list(
             zip(*(self.images[side].fill_null(0).to_pylist() for side in ("height", "width")), strict=True)
         )
-        grids = {
-            shape: _grid(shape[0], shape[1], patch, self.options.stride or patch) for shape in set(shapes)
-        }
+        grids = {shape: corners(shape[0], shape[1], patch, self.options.stride) for shape in set(shapes)}
         counts = [grids[shape].shape[1] for shape in shapes]
         tops, lefts = np.concatenate([grids[shape] for shape in shapes], axis=1)
         return np.repeat(np.arange(len(shapes)), counts), tops, lefts
@@ -82,13 +78,3 @@ def commit_snapshot(store: Store, snapshot: Snapshot, generation: int) -> None:
     meta = {"options": vars(snapshot.options), "images": len(snapshot.images)}
     bundle = store.write("manifests", snapshot.name, {MANIFEST: parquet(snapshot.images)}, meta)
     store.log.commit([bundle], generation=generation)
-
-
-def _grid(height: int, width: int, patch: int, stride: int) -> Rows:
-    # An image smaller than a patch keeps one region, which then fails with that reason.
-    corners = (np.arange(0, max(side - patch, 0) + 1, stride) for side in (height, width))
-    grid = np.stack(np.meshgrid(*corners, indexing="ij")).reshape(2, -1)
-    if min(height, width) < patch:
-        return grid[:, :1]
-    ordered: Rows = grid[:, np.lexsort((grid[1] // CELL, grid[0] // CELL))]
-    return ordered

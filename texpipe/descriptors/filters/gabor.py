@@ -6,9 +6,10 @@ from functools import cache
 
 import numpy as np
 
-from texpipe.descriptors.base import Block, Descriptor
+from texpipe.descriptors.base import shares
 from texpipe.descriptors.standardise import standardised
 from texpipe.descriptors.tile import NOTHING_VALID, Sums, Tile
+from texpipe.descriptors.tiled import Block, Tiled
 from texpipe.errors import ImageError
 from texpipe.kernels.banks import Bank, mirrored_magnitudes, parity_responses, separated, strips
 
@@ -17,7 +18,7 @@ _ONE_OCTAVE = 3 * math.sqrt(math.log(2) / 2) / math.pi  # σ times frequency, fo
 
 
 @dataclass(frozen=True, kw_only=True)
-class Gabor(Descriptor):
+class Gabor(Tiled):
     name = "gabor"
     summary = "Mean magnitudes of a Gabor filter bank"
     citation = "Manjunath and Ma, IEEE TPAMI 18, 1996"
@@ -56,7 +57,7 @@ class Gabor(Descriptor):
     def finish(self, sums: Sums) -> Sums:
         if not sums[-1]:
             raise ImageError(NOTHING_VALID)
-        return super().finish(sums[:-1] if sums[:-1].any() else np.ones(len(sums) - 1))
+        return shares(sums[:-1] if sums[:-1].any() else np.ones(len(sums) - 1), self._sizes)
 
 
 def _radius(frequency: float) -> int:

@@ -66,9 +66,8 @@ class Textons(Fitted):
             raise ImageError(NOTHING_VALID)
         # Positions among the windows that lie inside the image, row by row.
         chosen = rng.choice(area.size, min(area.size, -(-_CLASS_SAMPLES // class_size)), replace=False)
-        chosen = np.sort(
-            chosen if area.valid is None else np.flatnonzero(area.valid[area.box.slices])[chosen]
-        )
+        inside = area.mask(tile.pixels.shape)[self.halo : -self.halo, self.halo : -self.halo]
+        chosen = np.sort(chosen if area.size == inside.size else np.flatnonzero(inside)[chosen])
         parts, start = [], 0
         for _, responses, scales in self._measurements(tile):
             stop = start + scales.size

@@ -7,15 +7,16 @@ import numpy as np
 
 from texpipe import noise as noises
 from texpipe.catalog.experiment import Experiment
-from texpipe.descriptors.base import Descriptor
 from texpipe.descriptors.fitted import Fitted
+from texpipe.descriptors.interface import Describer
 from texpipe.descriptors.registry import descriptor
 from texpipe.errors import InputError, unknown
 from texpipe.evaluation.neighbours import check_metric
 from texpipe.evaluation.protocols import Fixed, Protocol, Random, default_protocol, protocol
 from texpipe.evaluation.samples import Integers, Samples, Split, shared
 from texpipe.noise import Noise
-from texpipe.pipeline.recipes import Recipe
+from texpipe.noise.scale import MAX_DEPTH
+from texpipe.recipes.recipe import Recipe
 
 MAX_K = 1000
 MAX_NOISE_REPEATS = 1000
@@ -29,7 +30,7 @@ class Design:
     """An experiment with its specs parsed, so that a mistake in any of them shows before work begins."""
 
     experiment: Experiment
-    descriptors: dict[str, Descriptor]  # by the spec as typed
+    descriptors: dict[str, Describer]  # by the spec as typed
     protocols: dict[str, Protocol]
     noises: tuple[Noise, ...]
 
@@ -61,6 +62,8 @@ def design_of(experiment: Experiment) -> Design:
             raise InputError(f"{name} is {value}: expected 1 to {most}")
     if experiment.seed < 0:
         raise InputError(f"seed is {experiment.seed}: expected a whole number from 0 up")
+    if experiment.noise_depth is not None and not 1 <= experiment.noise_depth <= MAX_DEPTH:
+        raise InputError(f"noise depth is {experiment.noise_depth}: expected 1 to {MAX_DEPTH} bits, as in 12")
     if experiment.noise_on not in ("test", "both"):
         raise unknown("noise_on", experiment.noise_on, ["test", "both"])
     if not experiment.descriptors:
@@ -100,7 +103,7 @@ def plan(design: Design, samples: Samples, fit: Fit) -> Iterator[PlannedTrial]:
 
 
 def _models(
-    method: Descriptor, drawn_by: Protocol, splits: Sequence[Split], samples: Samples, fit: Fit
+    method: Describer, drawn_by: Protocol, splits: Sequence[Split], samples: Samples, fit: Fit
 ) -> tuple[str | None, list[tuple[Split, Recipe]]]:
     if not isinstance(method, Fitted):
         return None, [(split, Recipe(method)) for split in splits]

@@ -30,13 +30,14 @@ def provenance(design: Design, scans: Sequence[Scan], store: Store, samples: Sam
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "dataset": first.name,
         "source": _source(first),
-        "synthetic": first.name.startswith("synthetic"),
+        "synthetic": experiment.synthetic,
         "images" if first.options.patch is None else "patches": len(samples.labels),
         "classes": len(samples.classes),
         "store": store.location,
         "revisions": {method.name: method.revision for method in design.descriptors.values()},
         "noise_on": experiment.noise_on,
         "noise_seed": experiment.seed,
+        "noise_depth": {scan.snapshot.name: scan.depth for scan in scans if scan.depth},
         "versions": {"texpipe": __version__, "python": platform.python_version()}
         | {n: version(n) for n in LIBRARIES},
     }
@@ -62,7 +63,7 @@ def command_for(experiment: Experiment) -> str:
     ]
     if experiment.test_dataset:
         options.append(("test_dataset", experiment.test_dataset.location))
-    for key in "noise_on", "noise_repeats", "seed", "k", "metric", "store":
+    for key in "noise_on", "noise_repeats", "noise_depth", "seed", "k", "metric", "store":
         if getattr(experiment, key) != getattr(usual, key):
             options.append((key, getattr(experiment, key)))
     words = [

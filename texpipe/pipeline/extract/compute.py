@@ -8,18 +8,20 @@ from numpy.typing import NDArray
 
 from texpipe.cluster.tasks import Crash
 from texpipe.datasets.files import Files
-from texpipe.pipeline import reading
 from texpipe.pipeline.batches import Order, describe
 from texpipe.pipeline.dispatch import BATCH_SECONDS, Dispatcher
 from texpipe.pipeline.extract.tiles import Tiling, describe_large
-from texpipe.pipeline.reading import Failure, Large
-from texpipe.pipeline.recipes import Recipe, in_order
+from texpipe.pipeline.failures import Failure
+from texpipe.pipeline.regions import COLUMNS, regions_of
 from texpipe.pipeline.scan.run import Scan
+from texpipe.recipes.recipe import Recipe
+from texpipe.recipes.road import in_order
 from texpipe.store.segments import Rows
 from texpipe.store.selection import first_places, select
 from texpipe.store.snapshots import Snapshot
 from texpipe.store.store import Store
 
+Shape = tuple[int, int]
 Wanted = Mapping[Recipe, NDArray[np.bool_]]
 
 SECONDS_PER_SEGMENT = 0.1  # a batch with many recipes runs longer, so that writing stays a small part
@@ -43,7 +45,7 @@ def compute(scan: Scan, wanted: Wanted, store: Store, dispatcher: Dispatcher) ->
     recipes = in_order(wanted)
     store.log.refresh()
     missing = np.stack(
-        [wanted[r] & ~select(store, r.key(snapshot.options), snapshot.keys).found for r in recipes], 1
+        [wanted[r] & ~select(store, scan.bound(r).key, snapshot.keys).found for r in recipes], 1
     )
     computed = Computed(np.asarray(missing.any(axis=1)), {recipe: {} for recipe in recipes})
     rows = np.flatnonzero(computed.attempted)
@@ -54,7 +56,9 @@ def compute(scan: Scan, wanted: Wanted, store: Store, dispatcher: Dispatcher) ->
     needed = np.zeros_like(missing)
     for index in range(len(recipes)):
         needed[first[missing[rows, index] & (first >= 0)], index] = True
-    reasons = _Run(snapshot, Order(store, snapshot.options, recipes), needed, dispatcher).finish()
+    reasons = _Run(
+        snapshot, Order(store, snapshot.options, [*map(scan.bound, recipes)]), needed, dispatcher
+    ).finish()
     troubled = np.isin(first, [-1, *(row for row, _ in reasons)])
     for row, stand_in in zip(rows[troubled].tolist(), first[troubled].tolist(), strict=True):
         for index in np.flatnonzero(missing[row]).tolist():
@@ -79,9 +83,9 @@ class _Run:
             large = large[size:]
         return self.reasons
 
-    def _describe(self, rows: Rows) -> list[tuple[int, Large]]:
-        regions, n_recipes = self.snapshot.regions.select(reading.COLUMNS), len(self.order.recipes)
-        large: list[tuple[int, Large]] = []
+    def _describe(self, rows: Rows) -> list[tuple[int, Shape]]:
+        regions, n_recipes = self.snapshot.regions.select(COLUMNS), len(self.order.recipes)
+        large: list[tuple[int, Shape]] = []
         for batch, result in self.dispatcher.in_batches(
             describe,
             lambda batch: (self.order, regions.take(batch), self.needed[batch]),
@@ -97,10 +101,10 @@ class _Run:
             large += [(int(batch[i]), shape) for i, shape in result.large]
         return large
 
-    def _describe_large(self, large: list[tuple[int, Large]]) -> None:
+    def _describe_large(self, large: list[tuple[int, Shape]]) -> None:
         tilings: dict[int, Tiling] = {}
         for row, shape in large:
-            [region] = reading.regions_of(self.snapshot.regions.take([row]))
+            [region] = regions_of(self.snapshot.regions.take([row]))
             tilings[row] = tiling = Tiling(region, shape)
             for index in np.flatnonzero(self.needed[row]).tolist():
                 tiling.want(index, self.order.recipes[index])
@@ -110,6 +114,4 @@ class _Run:
                 if isinstance(outcome, Failure):
                     self.reasons[row, index] = outcome.reason
                 else:
-                    self.order.commit(
-                        [self.order.save(index, [tiling.region], outcome[None], tiling.seconds[index])]
-                    )
+                    self.order.commit([self.order.save(index, [tiling.region], [outcome])])

@@ -13,12 +13,13 @@ from texpipe.cluster.tasks import Crash
 from texpipe.datasets.files import Files
 from texpipe.descriptors.fitted import Fitted, Model
 from texpipe.errors import InputError, TransientError
-from texpipe.pipeline import reading
 from texpipe.pipeline.dispatch import Dispatcher
-from texpipe.pipeline.reading import Failure, failure, glimpses, regions_of
-from texpipe.pipeline.recipes import Recipe, key_of
+from texpipe.pipeline.failures import Failure, failure
+from texpipe.pipeline.regions import COLUMNS, load, regions_of
+from texpipe.pipeline.scan.run import Scan
+from texpipe.recipes.recipe import Recipe, key_of
+from texpipe.recipes.road import samples_of
 from texpipe.store.segments import Rows
-from texpipe.store.snapshots import Snapshot
 from texpipe.store.store import Store
 
 if TYPE_CHECKING:
@@ -28,14 +29,13 @@ MODEL = "model.npz"
 _HUGE_CLASS = 1_000_000  # of which each image gives only a small sample
 
 
-def fit(
-    descriptor: Fitted, snapshot: Snapshot, training: Rows, store: Store, dispatcher: Dispatcher
-) -> Recipe:
+def fit(descriptor: Fitted, scan: Scan, training: Rows, store: Store, dispatcher: Dispatcher) -> Recipe:
     """The recipe of `descriptor` fitted on the `training` regions, which are all that it is shown."""
+    snapshot = scan.snapshot
     if not len(training):
         raise InputError(f"{descriptor.name} learns from labelled images, and {snapshot.name} has none")
-    key, classes = _arranged(descriptor, snapshot, training)
-    regions, files = snapshot.regions.select(reading.COLUMNS), Files(snapshot.options)
+    key, classes = _arranged(descriptor, scan, training)
+    regions, files = snapshot.regions.select(COLUMNS), Files(snapshot.options)
     if store.state.named("models", key) is None:
         # A model is keyed by the images that it saw. So those that fail are found first, and tried again by
         # every run, which then finds the model of the others.
@@ -53,7 +53,7 @@ def fit(
             raise InputError(
                 f"{descriptor.name} can be fitted on no image; {snapshot.region_ids[row]}: {reason}"
             )
-        key, classes = _arranged(descriptor, snapshot, np.setdiff1d(training, list(failed)))
+        key, classes = _arranged(descriptor, scan, np.setdiff1d(training, list(failed)))
     if store.state.named("models", key) is None:
 
         def start(number: int) -> Future[Model]:
@@ -79,8 +79,9 @@ def load_model(store: Store, key: str) -> Model:
     return dict(np.load(io.BytesIO(store.read(bundle, MODEL))))
 
 
-def _arranged(descriptor: Fitted, snapshot: Snapshot, training: Rows) -> tuple[str, list[Rows]]:
+def _arranged(descriptor: Fitted, scan: Scan, training: Rows) -> tuple[str, list[Rows]]:
     """The model's key and each class's rows, by label and content so that renaming files changes neither."""
+    snapshot = scan.snapshot
     labels, keys = (
         column.take(training).to_pylist() for column in (snapshot.regions["label"], snapshot.keys)
     )
@@ -89,20 +90,16 @@ def _arranged(descriptor: Fitted, snapshot: Snapshot, training: Rows) -> tuple[s
     classes = [
         np.array([row for *_, row in group]) for _, group in groupby(members, key=lambda each: each[0])
     ]
-    return key_of(Recipe(descriptor).terms(snapshot.options) | {"training": seen}), classes
+    return key_of(scan.bound(Recipe(descriptor)).terms | {"training": seen}), classes
 
 
 def _samples(
     descriptor: Fitted, files: Files, table: pa.Table, ranks: Rows, class_size: int
 ) -> Iterator[list[Model] | Failure]:
-    shown = glimpses(files, regions_of(table), colour=descriptor.keeps_channels)
-    for view, rank in zip(shown, ranks.tolist(), strict=True):
+    images = load(files, regions_of(table), colour=descriptor.keeps_channels)
+    for image, rank in zip(images, ranks.tolist(), strict=True):
         try:
-            yield (
-                view
-                if isinstance(view, Failure)
-                else descriptor.fit_image(view.pixels, view.mask, rank, class_size)
-            )
+            yield image if isinstance(image, Failure) else samples_of(descriptor, image, rank, class_size)
         except Exception as error:
             yield failure(error)
 

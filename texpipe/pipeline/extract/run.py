@@ -1,7 +1,6 @@
 """`texpipe extract`: bring a store up to date with a dataset."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,23 +10,19 @@ import pyarrow.compute as pc
 
 from texpipe.cluster.connect import Cluster
 from texpipe.datasets.options import DatasetOptions
-from texpipe.descriptors.base import Descriptor
 from texpipe.descriptors.fitted import Fitted
+from texpipe.descriptors.interface import Describer
 from texpipe.descriptors.registry import descriptor
 from texpipe.errors import InputError
 from texpipe.pipeline.dispatch import Dispatcher
-from texpipe.pipeline.extract.compute import Computed, compute
 from texpipe.pipeline.extract.fit import fit
+from texpipe.pipeline.extract.record import extract_all
+from texpipe.pipeline.failures import LISTED_FAILURES, failure_table
 from texpipe.pipeline.monitor import Monitor
-from texpipe.pipeline.recipes import Recipe
-from texpipe.pipeline.scan.run import Scan, list_dataset, scan
-from texpipe.store.extractions import FAILURE_SCHEMA, Record, commit_record, load_record
-from texpipe.store.log import Superseded
-from texpipe.store.snapshots import Snapshot
+from texpipe.pipeline.scan.run import open_and_scan
+from texpipe.recipes.recipe import Recipe
 from texpipe.store.state import Json
-from texpipe.store.store import Store
 
-LISTED_FAILURES = 100
 STATUSES = ["computed", "reused", "failed"]
 
 
@@ -73,9 +68,7 @@ def run_extraction(
         "scan", lambda: open_and_scan([dataset], store, dispatcher, unfitted(chosen))
     )
     recipes = [
-        monitor.stage(
-            f"fit {each.name}", partial(fit, each, scanned.snapshot, scanned.training, opened, dispatcher)
-        )
+        monitor.stage(f"fit {each.name}", partial(fit, each, scanned, scanned.training, opened, dispatcher))
         if isinstance(each, Fitted)
         else Recipe(each)
         for each in chosen
@@ -100,56 +93,5 @@ def run_extraction(
     )
 
 
-def unfitted(descriptors: Iterable[Descriptor]) -> list[Recipe]:
+def unfitted(descriptors: Iterable[Describer]) -> list[Recipe]:
     return list(dict.fromkeys(Recipe(each) for each in descriptors if not isinstance(each, Fitted)))
-
-
-def open_and_scan(
-    datasets: Sequence[DatasetOptions],
-    store: str,
-    dispatcher: Dispatcher,
-    recipes: Sequence[Recipe] = (),
-    *,
-    redefine: bool = True,
-) -> tuple[Store, list[Scan]]:
-    listings = [list_dataset(options) for options in datasets]
-    opened = Store.open(store, create=True)
-    return opened, [scan(listing, opened, dispatcher, recipes, redefine=redefine) for listing in listings]
-
-
-def extract_all(scanned: Scan, recipes: Sequence[Recipe], store: Store, dispatcher: Dispatcher) -> Computed:
-    """Compute recipes for a whole dataset, and record that it has them."""
-    snapshot = scanned.snapshot
-    computed = compute(scanned, dict.fromkeys(recipes, np.ones(len(snapshot.keys), bool)), store, dispatcher)
-    while scanned.stored:
-        with suppress(Superseded):  # another run recorded its own recipes meanwhile
-            before = load_record(store, snapshot.name)
-            if (after := _updated(before, snapshot, computed)) != before:
-                commit_record(store, snapshot.name, after, store.state.generation)
-            break
-    return computed
-
-
-def failure_table(ids: pa.Array, reasons: dict[int, str]) -> pa.Table:
-    rows = sorted(reasons)
-    return pa.table(
-        {
-            "id": ids.take(pa.array(rows, pa.int64())),
-            "reason": pa.array([reasons[r] for r in rows], pa.string()),
-        }
-    )
-
-
-def _updated(record: Record, snapshot: Snapshot, computed: Computed) -> Record:
-    options = snapshot.options
-    new = {r.descriptor.spec: {"key": r.key(options), "terms": r.terms(options)} for r in computed.failures}
-    old = record.failures.filter(pc.invert(pc.is_in(record.failures["spec"], pa.array(list(new)))))
-    tables = [old.filter(pc.is_in(old["key"], snapshot.keys)) if len(old) else old]
-    for recipe, reasons in computed.failures.items():
-        ids, why = failure_table(snapshot.region_ids, reasons).columns
-        keys = snapshot.keys.take(pa.array(sorted(reasons), pa.int64()))
-        tables.append(
-            pa.table([ids, pa.repeat(recipe.descriptor.spec, len(ids)), why, keys], schema=FAILURE_SCHEMA)
-        )
-    failures = pa.concat_tables(tables).sort_by([("id", "ascending"), ("spec", "ascending")])
-    return Record(record.recipes | new, failures)

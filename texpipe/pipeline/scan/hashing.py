@@ -4,7 +4,8 @@ import pyarrow as pa
 
 from texpipe.datasets.files import Files
 from texpipe.pipeline.batches import Batch, Order
-from texpipe.pipeline.reading import Region, check_access, failure, views_of_file
+from texpipe.pipeline.failures import check_access, failure
+from texpipe.pipeline.regions import Region, load_from_one_file
 from texpipe.store.segments import DIGEST
 from texpipe.store.state import Bundle
 
@@ -43,8 +44,8 @@ def identify(order: Order, images: pa.Table) -> tuple[pa.Table, list[Bundle]]:
         if order.recipes and identity.content not in seen:
             seen.add(identity.content)
             region = Region(path, mask, identity.content, identity.version, 0, 0, 0)
-            [view] = views_of_file(files, [region], colour=colour)
-            batch.add(region, view, range(len(order.recipes)), identity.content)
+            [image] = load_from_one_file(files, [region], colour=colour)
+            batch.add(region, image, range(len(order.recipes)), identity.content)
     if any(row[-1] for row in rows):
         check_access(files)
     return pa.table(

@@ -1,47 +1,35 @@
 """`texpipe search`: an image's nearest neighbours in a store."""
 
-import os
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from texpipe.cluster.connect import Cluster
-from texpipe.datasets.files import Files
-from texpipe.datasets.options import DatasetOptions
-from texpipe.descriptors.fitted import Fitted
 from texpipe.descriptors.registry import descriptor
-from texpipe.errors import ImageError, InputError
+from texpipe.errors import InputError
 from texpipe.evaluation.neighbours import check_metric, merge
-from texpipe.locations import absolute
 from texpipe.pipeline.dispatch import Dispatcher
 from texpipe.pipeline.export.stored import StoredFeatures
 from texpipe.pipeline.extract.fit import load_model
 from texpipe.pipeline.monitor import Monitor
-from texpipe.pipeline.recipes import DECODING_REVISION
 from texpipe.pipeline.search.nearest import search_part
+from texpipe.recipes import road
+from texpipe.recipes.recipe import Outdated, Recipe
 from texpipe.store.segments import Features
 from texpipe.store.store import Store
 
 
 def describe_query(image: str, features: StoredFeatures, mask: str | None = None) -> Features:
     """The image as the stored rows were read and described."""
-    recipe = features.recipe
-    method = descriptor(recipe["spec"])
-    if (recipe["revision"], recipe["decoding"]) != (method.revision, DECODING_REVISION):
-        raise InputError(
-            f"the store holds another revision of {method.name}; run texpipe extract to update it"
-        )
-    if isinstance(method, Fitted):
-        method = method.with_model(load_model(features.selection.store, recipe["model"]))
-    folder, name = os.path.split(absolute(image))
-    nodata = None if recipe["nodata"] is None else float(recipe["nodata"])
-    files = Files(DatasetOptions(location=folder, page=recipe["page"], band=recipe["band"], nodata=nodata))
+    terms = features.recipe
     try:
-        with files.open(name, mask and absolute(mask)) as picture:
-            return method.describe(*picture.read(colour=method.keeps_channels))
-    except ImageError as error:
-        raise ImageError(f"{image}: {error}") from None
+        model = load_model(features.selection.store, terms["model"]) if "model" in terms else None
+        recipe = Recipe.from_json(terms, model)
+    except Outdated as error:
+        raise InputError(f"the store holds {error}; run texpipe extract to update it") from None
+    with road.opened(image, mask, [recipe]) as query:
+        return road.row_of(recipe, query)
 
 
 def search(

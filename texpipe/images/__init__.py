@@ -1,0 +1,1 @@
+"""From bytes to pixels, and which of them are valid."""

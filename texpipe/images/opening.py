@@ -1,0 +1,57 @@
+"""Opening an image together with its mask."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from texpipe.errors import ImageError
+from texpipe.images import streams
+from texpipe.images.decoding import Decoding
+from texpipe.images.formats.arrays import open_zarr
+from texpipe.images.formats.detect import open_raster
+from texpipe.images.formats.raster import Raster
+from texpipe.images.picture import Picture, aligned, image_faults
+from texpipe.images.streams import Content
+from texpipe.locations import absolute
+
+Source = str | os.PathLike[str]
+
+_MASK = "mask: "
+
+
+def fetch_both(
+    fetch: Callable[[str], Content], path: str, mask: str | None, stack: ExitStack
+) -> list[Content]:
+    """The content of an image, then that of its mask if it has one. `stack` closes any streams."""
+    contents = []
+    for name, prefix in (path, ""), (mask, _MASK):
+        if name is not None:
+            with image_faults(prefix):
+                content = fetch(name)
+            contents.append(content if isinstance(content, bytes | str) else stack.enter_context(content))
+    return contents
+
+
+def open_picture(contents: list[Content], decoding: Decoding) -> Picture:
+    """The picture in what `fetch_both` gave."""
+    with image_faults():
+        image, mask = _raster(contents[0], decoding.page, decoding.band), None
+    if len(contents) > 1:
+        with image_faults(_MASK):
+            mask = aligned(_raster(contents[1], None, None), image)
+    return Picture(image, mask, decoding)
+
+
+@contextmanager
+def open_file(source: Source, mask: Source | None, decoding: Decoding) -> Iterator[Picture]:
+    """The picture at a path or URI. An `ImageError` in the block names the file."""
+    try:
+        with ExitStack() as stack:
+            locations = absolute(source), None if mask is None else absolute(mask)
+            yield open_picture(fetch_both(streams.fetch_image, *locations, stack), decoding)
+    except ImageError as error:
+        raise ImageError(f"{os.fspath(source)}: {error}") from error.__cause__
+
+
+def _raster(content: Content, page: int | None, band: int | None) -> Raster:
+    return open_zarr(content, page, band) if isinstance(content, str) else open_raster(content, page, band)

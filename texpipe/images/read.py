@@ -1,0 +1,34 @@
+"""Reading one image, for use from Python."""
+
+import numpy as np
+
+from texpipe.images.decoding import DEFAULT_MAX_PIXELS, Decoding
+from texpipe.images.opening import Source, open_file
+from texpipe.pixels import Pixels
+
+
+def read_image(
+    source: Source,
+    *,
+    colour: bool = False,
+    page: int | None = None,
+    band: int | None = None,
+    nodata: float | None = None,
+    mask: Source | None = None,
+    max_pixels: int = DEFAULT_MAX_PIXELS,
+) -> Pixels:
+    """The image at a path or URI, upright and at its own depth.
+
+    The result is grey, of shape `(height, width)`. With `colour=True`, an image of several channels
+    keeps them, alpha aside, as `(height, width, channels)`. `page` and `band` count from 0.
+
+    If the file, `nodata` or the file `mask` marks pixels as missing, the result is a NumPy masked array,
+    which descriptors honour. `np.ma.getmaskarray` then tells which they are.
+    """
+    with open_file(
+        source, mask, Decoding(page=page, band=band, nodata=nodata, max_pixels=max_pixels)
+    ) as picture:
+        pixels, valid, _ = picture.read(colour=colour)
+    if valid is None or not np.isfinite(pixels[~valid]).any():  # NaN needs no mask to be missing
+        return pixels
+    return np.ma.MaskedArray(pixels, ~valid if pixels.ndim == 2 else np.dstack([~valid] * pixels.shape[2]))

@@ -1,0 +1,127 @@
+"""Following a recipe. Batches, searches, models and scikit-learn all get their rows here."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from texpipe.descriptors.fitted import Fitted, Model
+from texpipe.descriptors.passes import LARGE_PIXELS, LargeImage
+from texpipe.descriptors.tiled import Tiled
+from texpipe.errors import ImageError
+from texpipe.images.in_memory import from_array
+from texpipe.images.opening import Source, open_file
+from texpipe.images.picture import Decoded, Picture
+from texpipe.pixels import Box
+from texpipe.recipes.patches import CELL
+from texpipe.recipes.recipe import Recipe
+
+Row = NDArray[np.float32]
+
+
+class Timed(NamedTuple):
+    row: Row
+    seconds: float  # of describing alone
+
+
+def is_read_in_parts(picture: Picture) -> bool:
+    return picture.seekable and picture.shape[0] * picture.shape[1] > LARGE_PIXELS
+
+
+def whole(picture: Picture, *, colour: bool) -> Decoded | Picture:
+    """The pixels, or the picture itself if it is too large to hold."""
+    return picture if is_read_in_parts(picture) else picture.read(colour=colour)
+
+
+def patches(
+    picture: Picture | Decoded, corners: Iterable[Sequence[int]], size: int, *, colour: bool
+) -> Iterator[Decoded]:
+    """The patch at each top and left. Those in one cell share a read."""
+    height, width = picture.shape
+    if min(height, width) < size:
+        raise ImageError(f"the image is {width}x{height}, smaller than a {size}x{size} patch")
+    in_parts = isinstance(picture, Picture) and is_read_in_parts(picture)
+    for _, cell in groupby(corners, key=lambda corner: in_parts and (corner[0] // CELL, corner[1] // CELL)):
+        own = np.array(list(cell))
+        box = Box(*own.min(0).tolist(), *(own.max(0) + size).tolist())
+        part = picture.read(box, colour=colour) if isinstance(picture, Picture) else picture.crop(box)
+        for top, left in (own - box[:2]).tolist():
+            yield part.crop(Box(top, left, top + size, left + size))
+
+
+def shown(recipe: Recipe, image: Decoded, key: bytes = b"") -> Decoded:
+    """What the descriptor sees. Grey comes before noise, so other descriptors in a run change nothing."""
+    image = image if recipe.descriptor.keeps_channels else image.grey()
+    if recipe.noise is None:
+        return image
+    noisy = recipe.noise.apply(
+        image.pixels, content=key, seed=recipe.seed, valid=image.valid, depth=recipe.depth
+    )
+    return image._replace(pixels=noisy)
+
+
+def in_order(recipes: Iterable[Recipe]) -> list[Recipe]:
+    """So that those which see the same pixels are adjacent."""
+    return sorted(recipes, key=_sight)
+
+
+def rows(recipes: Iterable[Recipe], image: Decoded, key: bytes) -> Iterator[Timed | Exception]:
+    """Each recipe's row, or what it raised. `key` identifies the image, and seeds its noise."""
+    seen, sight = image, None
+    for recipe in recipes:
+        try:
+            if sight != (wanted := _sight(recipe)):
+                seen, sight = shown(recipe, image, key), wanted
+            start = time.perf_counter()
+            yield Timed(recipe.descriptor.describe(seen.pixels, seen.valid), time.perf_counter() - start)
+        except Exception as error:
+            yield error
+
+
+def row_of(recipe: Recipe, image: Decoded | Picture, key: bytes = b"") -> Row:
+    """The row of what `whole` or `opened` gave, in this process."""
+    if isinstance(image, Decoded):
+        return recipe.descriptor.describe(*shown(recipe, image, key)[:2])
+    method = in_tiles(recipe)
+    return method.features(method.large_counts(_large(image, method.keeps_channels)))
+
+
+def samples_of(method: Fitted, image: Decoded | Picture, index: int, class_size: int) -> list[Model]:
+    """What an image contributes to fitting."""
+    if isinstance(image, Decoded):
+        return method.fit_image(*shown(Recipe(method), image)[:2], index, class_size)
+    return method.fit_large(_large(image, method.keeps_channels), index, class_size)
+
+
+def in_tiles(recipe: Recipe) -> Tiled:
+    """The descriptor, if the recipe can be followed a tile at a time."""
+    if recipe.noise is not None:
+        raise ImageError("the image is too large to add noise to as a whole; use --patch")
+    if not isinstance(recipe.descriptor, Tiled):
+        raise ImageError(f"the image is too large for {recipe.descriptor.name} as a whole; use --patch")
+    return recipe.descriptor
+
+
+@contextmanager
+def opened(
+    image: Source | ArrayLike, mask: Source | None, recipes: Sequence[Recipe]
+) -> Iterator[Decoded | Picture]:
+    """A user's file or array, ready for recipes that decode alike."""
+    if isinstance(image, str | os.PathLike):
+        with open_file(image, mask, recipes[0].decoding) as picture:
+            yield whole(picture, colour=any(recipe.descriptor.keeps_channels for recipe in recipes))
+    else:
+        yield from_array(image, recipes[0].decoding)
+
+
+def _large(picture: Picture, colour: bool) -> LargeImage:
+    return LargeImage(picture.shape, lambda box: picture.read(box, colour=colour)[:2])
+
+
+def _sight(recipe: Recipe) -> tuple[str, int, bool]:
+    return recipe.noise.spec if recipe.noise else "", recipe.seed, recipe.descriptor.keeps_channels
