@@ -13,6 +13,7 @@ from texpipe.datasets.listing import list_location
 from texpipe.datasets.masks import apart, list_masks, with_masks, without_masks
 from texpipe.datasets.options import DatasetOptions
 from texpipe.datasets.outex import outex_problems, read_outex
+from texpipe.datasets.reading import Reading
 from texpipe.datasets.walk import Note
 from texpipe.errors import InputError
 from texpipe.locations import absolute, is_remote
@@ -32,6 +33,7 @@ class Manifest:
     name: str
     table: pa.Table
     lists: tuple[PublishedSplit, ...]
+    reading: Reading
     notes: tuple[str, ...] = ()  # what the user should know, such as what was left out
 
 
@@ -53,7 +55,9 @@ def find_manifest(options: DatasetOptions) -> Manifest:
     _note_lookalike_labels(table, notes.append)
     name = os.path.basename(location)
     name = options.name or names.printable(names.stem(name) if locators.is_file(location) else name)
-    return Manifest(name, table, lists or split_from_column(table), tuple(notes))
+    classes = len(table["label"].unique().drop_null())
+    reading = Reading(images=len(table), classes=classes, unlabelled=table["label"].null_count)
+    return Manifest(name, table, lists or split_from_column(table), reading, tuple(notes))
 
 
 def _note_lookalike_labels(table: pa.Table, note: Note) -> None:

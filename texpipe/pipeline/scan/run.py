@@ -6,9 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from texpipe.datasets.columns import refuse
 from texpipe.datasets.files import Files
 from texpipe.datasets.manifest import PublishedSplit
 from texpipe.datasets.options import DatasetOptions
+from texpipe.datasets.reading import Reading
 from texpipe.errors import InputError
 from texpipe.pipeline.batches import Order
 from texpipe.pipeline.dispatch import Dispatcher
@@ -30,6 +32,7 @@ class Scan:
     unreadable: dict[int, str]  # image -> reason
     described: Rows  # images that the scan has already described
     stored: bool  # whether the store holds the snapshot
+    reading: Reading
     depth: int | None = None  # the bits that noise is relative to, once that is known
 
     @property
@@ -53,8 +56,12 @@ def open_and_scan(
     recipes: Sequence[Recipe] = (),
     *,
     redefine: bool = True,
+    labelled: bool = False,
 ) -> tuple[Store, list[Scan]]:
+    """A verb that uses labels or groups says so with `labelled`, and is stopped by doubts about them."""
     listings = [list_dataset(options) for options in datasets]
+    for listed in listings if labelled else ():
+        refuse(f"{listed.options.location} can be read in more than one way", listed.manifest.reading.doubts)
     opened = Store.open(store, create=True)
     return opened, [scan(listed, opened, dispatcher, recipes, redefine=redefine) for listed in listings]
 
@@ -80,7 +87,8 @@ def scan(
     if len(unreadable) == len(images):
         raise InputError(f"no image of {options.location} can be read; {images['id'][0]}: {unreadable[0]}")
     snapshot, stored = take_snapshot(listed, images, previous, store, note, redefine=redefine)
-    return Scan(snapshot, listed.manifest.lists, unreadable, hashed if order.recipes else hashed[:0], stored)
+    described = hashed if order.recipes else hashed[:0]
+    return Scan(snapshot, listed.manifest.lists, unreadable, described, stored, listed.manifest.reading)
 
 
 def _bound(recipe: Recipe, options: DatasetOptions) -> Recipe:
