@@ -83,7 +83,7 @@ def test_a_spreadsheet_finds_no_formula_in_a_csv_file(tmp_path):
     write_csv(pa.table({"label": pa.array(names).dictionary_encode(), "n": [-1] * 5}), tmp_path / "t.csv")
     with (tmp_path / "t.csv").open(newline="") as file:
         labels, numbers = zip(*list(csv.reader(file))[1:], strict=True)
-    assert labels == ("'=1+1", "' @x", "'-2", 'a,"b"\nc', "007")
+    assert labels == ("'=1+1", "' @x", "'-2", r'a,"b"\nc', "007")
     assert set(numbers) == {"-1"}
 
 

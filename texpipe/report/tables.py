@@ -1,6 +1,8 @@
 """Tables as Markdown, LaTeX and CSV, in each of which a user's text stays text."""
 
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import pyarrow as pa
 
 from texpipe.text import visible
 
+_FORMULA = r"^\s*[=+\-@]"
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -53,16 +56,41 @@ def as_latex(table: Table) -> str:
     return "\n".join([*lines, r"\end{tabular}", r"\end{table}", ""])
 
 
-def write_csv(table: pa.Table, path: Path) -> None:
-    import pyarrow.compute as pc
+@contextmanager
+def csv_writer(path: Path, schema: pa.Schema) -> Iterator[Callable[[pa.Table], None]]:
+    """A function that appends a table with the columns of `schema` to a new CSV file."""
     import pyarrow.csv
 
-    def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
-        if pa.types.is_dictionary(column.type):
-            column = column.cast(column.type.value_type)
-        if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
-            return column
-        # A spreadsheet would run a cell that starts like a formula, quoted or not.
-        return pc.replace_substring_regex(column, r"^([\t\r]|\s*[=+\-@])", r"'\1", max_replacements=1)
+    def shown(table: pa.Table) -> pa.Table:
+        return pa.table(list(map(_csv_column, table.columns)), list(map(_csv_cell, table.column_names)))
 
-    pyarrow.csv.write_csv(pa.table([as_text(column) for column in table.columns], table.column_names), path)
+    with pyarrow.csv.CSVWriter(path, shown(schema.empty_table()).schema) as writer:
+        yield lambda table: writer.write_table(shown(table))
+
+
+def write_csv(table: pa.Table, path: Path) -> None:
+    with csv_writer(path, table.schema) as write:
+        write(table)
+
+
+def _csv_cell(text: str) -> str:
+    # A spreadsheet would run a cell that starts like a formula, quoted or not.
+    shown = visible(text)
+    return f"'{shown}" if re.match(_FORMULA, shown) else shown
+
+
+def _csv_column(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
+    import pyarrow.compute as pc
+
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if column.type not in (pa.string(), pa.large_string(), pa.string_view()):
+        return column
+    texts = column.cast(pa.large_string()).combine_chunks()
+    # Arrow picks out the few cells that may need a change, and Python sees each distinct one once.
+    odd = pc.match_substring_regex(texts, rf"{_FORMULA}|[^\pL\pM\pN\pP\pS ]")
+    found = texts.filter(odd).dictionary_encode()
+    if not len(found):
+        return texts
+    shown = pa.array(map(_csv_cell, found.dictionary.to_pylist()), texts.type)
+    return pc.replace_with_mask(texts, odd, shown.take(found.indices))
