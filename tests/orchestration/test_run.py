@@ -47,7 +47,7 @@ def test_the_starter_catalog_runs_and_an_unreadable_image_gives_status_3(tmp_pat
     (tmp_path / "temporary").mkdir()
     env = environment(tmp_path, TMPDIR=str(tmp_path / "temporary"))
     with Process([TEXPIPE, "run", "compare", "--workers", "1"], tmp_path, env) as process:
-        wait_until(lambda: "scan: done" in process.log())
+        wait_until(lambda: "read images: done" in process.log())
         process.send_signal(signal.SIGTERM)
         assert process.finish() == 128 + signal.SIGTERM
     assert "Traceback" not in process.log()

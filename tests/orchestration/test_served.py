@@ -168,7 +168,7 @@ def test_a_second_run_waits_for_the_store_until_the_first_is_cancelled(served, e
         [run] = [run for run in served.runs("RUNNING") if run["parameters"].get("experiment") == "endless"]
         with Process([TEXPIPE, "run", "quick"], tmp_path, served.environment) as second:
             wait_until(lambda: "Waiting for another run" in second.log())
-            assert "scan" not in second.log()
+            assert "read images" not in second.log()
             served.request("POST", f"flow_runs/{run['id']}/set_state", {"state": {"type": "CANCELLING"}})
             assert first.finish() == 1
             assert second.finish() == 0, second.log()

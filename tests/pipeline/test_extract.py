@@ -112,7 +112,7 @@ def test_a_first_run_reads_each_file_once(photos, disk, monkeypatch):
     monkeypatch.setattr(streams, "fetch", lambda *file: reads.append(file) or fetch(*file))
     listing = list_dataset(texpipe.DatasetOptions(location=str(photos)))
     order = batches.Order(Store.open(disk, create=True), listing.options, [Recipe(texpipe.descriptor("lbp"))])
-    _, [segment] = identify(order, listing.manifest.table)
+    _, [segment], _ = identify(order, listing.manifest.table)
     assert len(reads) == segment.meta["rows"] == 24
 
 

@@ -60,16 +60,15 @@ def test_a_finer_stride_reuses_the_patches_that_it_shares(extract, photos, disk)
     assert extract(photos, disk, patch=32, stride=32) == (24, 0, 0)
 
 
-def test_a_masked_out_patch_and_an_image_smaller_than_a_patch_are_failures(extract, disk, tmp_path):
+def test_a_masked_out_patch_is_skipped_and_an_image_smaller_than_a_patch_fails(extract, disk, tmp_path):
     mask = np.full((32, 32), 255, np.uint8)
     mask[:16, 16:] = 0
     for name, size in ("a.png", 32), ("b.png", 12):
         save(tmp_path / "images" / name, texture(0, 0, size))
         save(tmp_path / "masks" / name, mask[:size, :size])
-    assert extract(tmp_path / "images", disk, patch=16, masks=str(tmp_path / "masks")) == (0, 0, 2)
-    masked, small = extract.last.failures.to_pylist()
-    assert (masked["id"], small["id"]) == ("a.png@0,16", "b.png@0,0")
-    assert "no valid pixel" in masked["reason"]
+    assert extract(tmp_path / "images", disk, patch=16, masks=str(tmp_path / "masks")) == (1, 0, 1)
+    [small] = extract.last.failures.to_pylist()
+    assert (extract.last.empty, small["id"]) == (1, "b.png@0,0")
     assert "smaller than a 16x16 patch" in small["reason"]
     assert len(texpipe.open_store(disk).features("lbp")) == 3
 

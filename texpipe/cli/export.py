@@ -31,9 +31,7 @@ def export(
     monitor = TerminalMonitor()
     monitor.stage("export", lambda: exporting.export(features, out, monitor))
     if features.omitted:
-        tell(
-            f"{features.omitted:,} failed images or patches have no row; `texpipe status` gives the reasons."
-        )
+        tell(f"{features.omitted:,} failed images or empty patches have no row; see `texpipe status`.")
     if as_json:
         counts = {"rows": len(features), "n_bins": features.n_bins, "omitted": features.omitted}
         print_json(

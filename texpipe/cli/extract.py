@@ -24,7 +24,8 @@ def extract(
     if as_json:
         print_json(done.as_json())
     else:
-        patches = f" ({done.regions:,} patches)" if options.patch else ""
+        empty = f"; {done.empty:,} empty patches skipped" if done.empty else ""
+        patches = f" ({done.regions - done.empty:,} patches{empty})" if options.patch else ""
         counts = f"{done.computed:,} images computed, {done.reused:,} reused, {done.failed:,} failed"
         print(visible(f"{done.dataset}: {counts}{patches}; store: {done.store}"))
     exit_if_failed(done.failures, "by `texpipe status --json`")

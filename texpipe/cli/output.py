@@ -61,10 +61,15 @@ def exit_if_failed(failures: pa.Table, listed: str = "in failures.parquet") -> N
         return
     sys.stdout.flush()
     tell(f"{len(failures):,} could not be read or described:")
-    for row in failures.slice(0, SHOWN_FAILURES).to_pylist():
-        tell(visible(f"  {row['id']}: {row['reason']}"))
+    shown = [
+        (row["id"], *row["reason"].partition("\n")) for row in failures.slice(0, SHOWN_FAILURES).to_pylist()
+    ]
+    for name, reason, _, _ in shown:
+        tell(visible(f"  {name}: {reason}"))
     if len(failures) > SHOWN_FAILURES:
         tell(f"  … and {len(failures) - SHOWN_FAILURES:,} more, listed {listed}")
+    if traceback := next((rest for *_, rest in shown if rest), None):
+        tell(traceback)
     raise typer.Exit(SOME_IMAGES_FAILED)
 
 

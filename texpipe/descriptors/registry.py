@@ -2,6 +2,7 @@
 
 from functools import cache
 from pkgutil import resolve_name
+from traceback import format_exc
 
 from texpipe import specs
 from texpipe.descriptors.interface import Describer
@@ -58,7 +59,10 @@ def descriptor_class(name: str) -> type[Describer]:
     try:
         cls = resolve_name(home)
     except Exception as error:
-        raise InputError(f"the plug-in {name} ({home}) cannot be loaded: {error!r}; reinstall it") from error
+        trace = "" if isinstance(error, ImportError | AttributeError) else f"\n{format_exc().rstrip()}"
+        raise InputError(
+            f"the plug-in {name} ({home}) cannot be loaded: {error!r}; reinstall it{trace}"
+        ) from error
     declared = ("name", "summary", "citation", "revision")
     if not (isinstance(cls, type) and issubclass(cls, Describer) and all(hasattr(cls, a) for a in declared)):
         raise InputError(f"the plug-in {name} ({home}) must be a Descriptor that sets {', '.join(declared)}")

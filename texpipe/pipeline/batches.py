@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from texpipe.datasets.files import Files
 from texpipe.datasets.options import DatasetOptions
-from texpipe.errors import TexpipeError
+from texpipe.errors import ImageError, TexpipeError
 from texpipe.images.picture import Picture
 from texpipe.images.streams import CHANGED
-from texpipe.pipeline.failures import Failure, check_access, failure
+from texpipe.pipeline.failures import EMPTY, Failure, check_access, failure
 from texpipe.pipeline.regions import Loaded, Region, changed, load, regions_of
 from texpipe.recipes import road
 from texpipe.recipes.recipe import Recipe
@@ -32,6 +32,11 @@ class Described:
     segments: list[Bundle] = field(default_factory=list)
     failures: list[tuple[int, int, str]] = field(default_factory=list)  # position, recipe, reason
     large: list[tuple[int, tuple[int, int]]] = field(default_factory=list)  # position, shape
+
+    @property
+    def reasons(self) -> dict[int, str]:
+        """Why each position that failed in any recipe did."""
+        return {position: reason for position, _, reason in self.failures if reason != EMPTY}
 
 
 @dataclass(frozen=True)
@@ -84,7 +89,8 @@ class Batch:
             recipes = [self._order.recipes[index] for index in indices]
             for index, row in zip(indices, road.rows(recipes, image, key), strict=True):
                 if isinstance(row, Exception):
-                    failures.append((position, index, failure(row).reason))
+                    empty = region.size and isinstance(row, ImageError) and "no valid pixel" in str(row)
+                    failures.append((position, index, EMPTY if empty else failure(row).reason))
                 else:
                     self._rows[index][position] = row
 

@@ -167,7 +167,7 @@ def _classify(job: Job, store: str, cluster: Cluster, monitor: Monitor, folder: 
 def _count(job: Job, store: str, dispatcher: Dispatcher) -> Part:
     [method] = job.study.methods
     choices = dispatcher.monitor.stage(
-        "count", lambda: count_choices(job.dataset, method.spec, store, dispatcher)
+        "count choices", lambda: count_choices(job.dataset, method.spec, store, dispatcher)
     )
     shares = choices.window if job.study.counts == "window" else choices.threshold
     rows = [job.row(method, choice=choice, measured=share) for choice, share in shares.items()]

@@ -55,7 +55,7 @@ def run_experiment(experiment: Experiment, cluster: Cluster, monitor: Monitor, *
     datasets = [each for each in (experiment.dataset, experiment.test_dataset) if each is not None]
     clean = unfitted(design.descriptors.values())
     store, scans = monitor.stage(
-        "scan", lambda: open_and_scan(datasets, experiment.store, dispatcher, clean, redefine=False)
+        "read images", lambda: open_and_scan(datasets, experiment.store, dispatcher, clean, redefine=False)
     )
     if design.noises:
         scans = monitor.stage(
@@ -63,7 +63,9 @@ def run_experiment(experiment: Experiment, cluster: Cluster, monitor: Monitor, *
         )
     joined = JoinedScans(scans)
     extractor, labelled = Extractor(joined, store, dispatcher), joined.column("label").is_valid()
-    rows = np.flatnonzero(monitor.stage("extract", lambda: extractor.extract(clean)) & np.asarray(labelled))
+    rows = np.flatnonzero(
+        monitor.stage("describe images", lambda: extractor.extract(clean)) & np.asarray(labelled)
+    )
     if labelled.true_count and labelled.false_count:
         monitor.note(f"Images without a label are left out: {labelled.false_count:,}.")
 

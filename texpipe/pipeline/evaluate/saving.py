@@ -29,7 +29,8 @@ def save(
     from texpipe.report.write import write_report
 
     return monitor.stage(
-        "report", lambda: write_report(results, target, picture=evaluation.picture, published=published)
+        "write the report",
+        lambda: write_report(results, target, picture=evaluation.picture, published=published),
     )
 
 

@@ -11,7 +11,7 @@ from texpipe.datasets.files import Files
 from texpipe.pipeline.batches import Order, describe
 from texpipe.pipeline.dispatch import BATCH_SECONDS, Dispatcher
 from texpipe.pipeline.extract.tiles import Tiling, describe_large
-from texpipe.pipeline.failures import Failure
+from texpipe.pipeline.failures import EMPTY, EarlyStop, Failure
 from texpipe.pipeline.regions import COLUMNS, regions_of
 from texpipe.pipeline.scan.run import Scan
 from texpipe.recipes.recipe import Recipe
@@ -33,10 +33,9 @@ class Computed:
     failures: dict[Recipe, dict[int, str]] = field(default_factory=dict)  # region -> reason
 
     def reasons(self) -> dict[int, str]:
-        """One reason for each region that failed in any recipe."""
-        return {
-            row: reason for failures in reversed(self.failures.values()) for row, reason in failures.items()
-        }
+        """One reason for each region that lacks a row of any recipe: `EMPTY` only if it has no other."""
+        pairs = [pair for failures in reversed(self.failures.values()) for pair in failures.items()]
+        return dict(sorted(pairs, key=lambda pair: pair[1] != EMPTY))
 
 
 def compute(scan: Scan, wanted: Wanted, store: Store, dispatcher: Dispatcher) -> Computed:
@@ -44,21 +43,20 @@ def compute(scan: Scan, wanted: Wanted, store: Store, dispatcher: Dispatcher) ->
     snapshot = scan.snapshot
     recipes = in_order(wanted)
     store.log.refresh()
-    missing = np.stack(
-        [wanted[r] & ~select(store, scan.bound(r).key, snapshot.keys).found for r in recipes], 1
-    )
+    found = np.stack([select(store, scan.bound(r).key, snapshot.keys).found for r in recipes], 1)
+    missing = np.stack([wanted[r] for r in recipes], 1) & ~found
     computed = Computed(np.asarray(missing.any(axis=1)), {recipe: {} for recipe in recipes})
     rows = np.flatnonzero(computed.attempted)
     # Identical content is computed once, at its first region.
     keys = snapshot.keys.take(rows)
-    twins = first_places(keys, keys)
-    first = np.where(twins < 0, -1, rows[twins])
+    copies = first_places(keys, keys)
+    first = np.where(copies < 0, -1, rows[copies])
     needed = np.zeros_like(missing)
     for index in range(len(recipes)):
         needed[first[missing[rows, index] & (first >= 0)], index] = True
-    reasons = _Run(
-        snapshot, Order(store, snapshot.options, [*map(scan.bound, recipes)]), needed, dispatcher
-    ).finish()
+    order = Order(store, snapshot.options, [*map(scan.bound, recipes)])
+    # Where a recipe has rows, those that it lacks may well be just the ones that failed last time.
+    reasons = _Run(snapshot, order, needed, dispatcher, EarlyStop(armed=not found.any(0).all())).finish()
     troubled = np.isin(first, [-1, *(row for row, _ in reasons)])
     for row, stand_in in zip(rows[troubled].tolist(), first[troubled].tolist(), strict=True):
         for index in np.flatnonzero(missing[row]).tolist():
@@ -73,6 +71,7 @@ class _Run:
     order: Order
     needed: NDArray[np.bool_]  # regions x recipes
     dispatcher: Dispatcher
+    stop: EarlyStop
     reasons: dict[tuple[int, int], str] = field(default_factory=dict)  # by region and recipe
 
     def finish(self) -> dict[tuple[int, int], str]:
@@ -97,6 +96,8 @@ class _Run:
                 self.reasons |= {(int(batch[0]), index): result.reason for index in range(n_recipes)}
                 continue
             self.order.commit(result.segments)
+            if self.stop.armed:
+                self.stop.see(self.snapshot.regions["id"].take(batch).to_pylist(), result.reasons)
             self.reasons |= {(int(batch[i]), index): reason for i, index, reason in result.failures}
             large += [(int(batch[i]), shape) for i, shape in result.large]
         return large

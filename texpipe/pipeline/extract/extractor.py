@@ -9,7 +9,7 @@ import pyarrow as pa
 from texpipe.pipeline.dispatch import Dispatcher
 from texpipe.pipeline.extract.compute import Computed, Wanted, compute
 from texpipe.pipeline.extract.record import extract_all
-from texpipe.pipeline.failures import failure_table
+from texpipe.pipeline.failures import failed_only, failure_table
 from texpipe.pipeline.scan.joined import Chosen, JoinedScans
 from texpipe.recipes.recipe import Recipe
 from texpipe.store.selection import Selection, concatenate, select
@@ -21,7 +21,7 @@ class Extractor:
     joined: JoinedScans
     store: Store
     dispatcher: Dispatcher
-    reasons: dict[int, str] = field(default_factory=dict)  # of every row that has failed in anything
+    reasons: dict[int, str] = field(default_factory=dict)  # of every row that lacks anything
 
     def extract(self, recipes: Sequence[Recipe]) -> Chosen:
         """Compute recipes for every row. Returns which rows can be read, and described by at least one."""
@@ -48,14 +48,14 @@ class Extractor:
 
     @property
     def failures(self) -> pa.Table:
-        return failure_table(self.joined.ids, self.reasons)
+        return failure_table(self.joined.ids, failed_only(self.reasons))
 
     def failures_in_brief(self) -> str:
         """The end of a message about a dataset that failed images may have left too small."""
-        if not self.reasons:
+        if not (failed := failed_only(self.reasons)):
             return ""
-        row, reason = min(self.reasons.items())
-        return f" ({len(self.reasons):,} failed, the first being {self.joined.ids[row]}: {reason})"
+        row, reason = min(failed.items())
+        return f" ({len(failed):,} failed, the first being {self.joined.ids[row]}: {reason})"
 
     def _note_failures(self, computed: Computed, start: int) -> None:
         self.reasons = {start + row: reason for row, reason in computed.reasons().items()} | self.reasons

@@ -83,7 +83,8 @@ def _arranged(descriptor: Fitted, scan: Scan, training: Rows) -> tuple[str, list
     """The model's key and each class's rows, by label and content so that renaming files changes neither."""
     snapshot = scan.snapshot
     labels, keys = (
-        column.take(training).to_pylist() for column in (snapshot.regions["label"], snapshot.keys)
+        column.take(training).to_pylist()
+        for column in (snapshot.regions["label"].fill_null(""), snapshot.keys)
     )
     members = sorted(zip(labels, keys, training.tolist(), strict=True))
     seen = hashlib.sha256(repr([member[:2] for member in members]).encode()).hexdigest()

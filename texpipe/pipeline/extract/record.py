@@ -6,10 +6,11 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from texpipe.pipeline.dispatch import Dispatcher
 from texpipe.pipeline.extract.compute import Computed, compute
-from texpipe.pipeline.failures import failure_table
+from texpipe.pipeline.failures import EMPTY, failure_table
 from texpipe.pipeline.scan.run import Scan
 from texpipe.recipes.recipe import Recipe
 from texpipe.store.extractions import FAILURE_SCHEMA, Record, commit_record, load_record
@@ -19,7 +20,11 @@ from texpipe.store.store import Store
 
 def extract_all(scanned: Scan, recipes: Sequence[Recipe], store: Store, dispatcher: Dispatcher) -> Computed:
     snapshot = scanned.snapshot
-    computed = compute(scanned, dict.fromkeys(recipes, np.ones(len(snapshot.keys), bool)), store, dispatcher)
+    record = load_record(store, snapshot.name)
+    empty = {recipe: _known_empty(record, scanned.bound(recipe), snapshot.keys) for recipe in recipes}
+    computed = compute(scanned, {recipe: ~rows for recipe, rows in empty.items()}, store, dispatcher)
+    for recipe, rows in empty.items():
+        computed.failures[recipe] |= dict.fromkeys(np.flatnonzero(rows).tolist(), EMPTY)
     while scanned.stored:
         with suppress(Superseded):  # another run recorded its own recipes meanwhile
             before = load_record(store, snapshot.name)
@@ -27,6 +32,17 @@ def extract_all(scanned: Scan, recipes: Sequence[Recipe], store: Store, dispatch
                 commit_record(store, snapshot.name, after, store.state.generation)
             break
     return computed
+
+
+def _known_empty(record: Record, recipe: Recipe, keys: pa.Array) -> NDArray[np.bool_]:
+    """Unlike a failure, an empty patch is not worth another try."""
+    spec = recipe.descriptor.spec
+    if record.recipes.get(spec, {}).get("key") != recipe.key:
+        return np.zeros(len(keys), bool)
+    known = record.failures.filter(
+        pc.and_(pc.equal(record.failures["spec"], spec), pc.equal(record.failures["reason"], EMPTY))
+    )
+    return np.asarray(pc.is_in(keys, known["key"].combine_chunks(), skip_nulls=True))
 
 
 def _updated(record: Record, scanned: Scan, computed: Computed) -> Record:

@@ -17,7 +17,7 @@ from texpipe.errors import InputError
 from texpipe.pipeline.dispatch import Dispatcher
 from texpipe.pipeline.extract.fit import fit
 from texpipe.pipeline.extract.record import extract_all
-from texpipe.pipeline.failures import LISTED_FAILURES, failure_table
+from texpipe.pipeline.failures import LISTED_FAILURES, failed_only, failure_table
 from texpipe.pipeline.monitor import Monitor
 from texpipe.pipeline.scan.run import open_and_scan
 from texpipe.recipes.recipe import Recipe
@@ -34,6 +34,7 @@ class Extraction:
     store: str
     specs: tuple[str, ...]
     regions: int
+    empty: int  # patches in which no pixel counts, which are skipped
     images: pa.Table  # id, label, status, reason
     failures: pa.Table  # id and reason of each failed region
 
@@ -50,7 +51,9 @@ class Extraction:
         return self._count("failed")
 
     def as_json(self) -> Json:
-        about = {key: getattr(self, key) for key in (*STATUSES, "regions", "dataset", "store", "specs")}
+        about = {
+            key: getattr(self, key) for key in (*STATUSES, "regions", "empty", "dataset", "store", "specs")
+        }
         return about | {"failures": self.failures.slice(0, LISTED_FAILURES).to_pylist()}
 
     def _count(self, status: str) -> int:
@@ -65,7 +68,7 @@ def run_extraction(
         raise InputError("no descriptor was given")
     dispatcher = Dispatcher(cluster, monitor)
     opened, [scanned] = monitor.stage(
-        "scan", lambda: open_and_scan([dataset], store, dispatcher, unfitted(chosen))
+        "read images", lambda: open_and_scan([dataset], store, dispatcher, unfitted(chosen))
     )
     recipes = [
         monitor.stage(f"fit {each.name}", partial(fit, each, scanned, scanned.training, opened, dispatcher))
@@ -73,10 +76,10 @@ def run_extraction(
         else Recipe(each)
         for each in chosen
     ]
-    computed = monitor.stage("extract", lambda: extract_all(scanned, recipes, opened, dispatcher))
+    computed = monitor.stage("describe images", lambda: extract_all(scanned, recipes, opened, dispatcher))
 
     snapshot = scanned.snapshot
-    image_of, reasons = snapshot.layout[0], computed.reasons()
+    image_of, reasons = snapshot.layout[0], failed_only(lacking := computed.reasons())
     status = np.full(len(snapshot.images), STATUSES.index("reused"))
     reason = np.full(len(snapshot.images), None)
     status[image_of[computed.attempted]] = status[scanned.described] = STATUSES.index("computed")
@@ -88,6 +91,7 @@ def run_extraction(
         store=opened.location,
         specs=tuple(each.spec for each in chosen),
         regions=len(image_of),
+        empty=len(lacking) - len(reasons),
         images=images.append_column("reason", pa.array(reason, pa.string())),
         failures=failure_table(snapshot.region_ids, reasons),
     )

@@ -44,7 +44,9 @@ def compact(
         raise InputError(f"grace={grace_hours}: expected a number of hours, 0 or more")
     opened = Store.open(store)
     before = len(opened.state.of_kind("segments"))
-    dropped = monitor.stage("merge", lambda: _merge(opened, Dispatcher(cluster, monitor), only_if_worthwhile))
+    dropped = monitor.stage(
+        "merge segments", lambda: _merge(opened, Dispatcher(cluster, monitor), only_if_worthwhile)
+    )
     garbage = monitor.stage("collect garbage", lambda: compaction.collect_garbage(opened, 3600 * grace_hours))
     return Compaction(opened.location, before, len(opened.state.of_kind("segments")), dropped, *garbage)
 

@@ -1,7 +1,10 @@
 """`texpipe status`: what a store holds."""
 
+from dataclasses import replace
+
 import pyarrow.compute as pc
 
+from texpipe.pipeline.failures import EMPTY
 from texpipe.store.extractions import load_record
 from texpipe.store.selection import select
 from texpipe.store.snapshots import load_snapshot
@@ -34,12 +37,16 @@ def status(location: str) -> Json:
 
 def _dataset(store: Store, manifest: Bundle) -> Json:
     snapshot, record = load_snapshot(store, manifest), load_record(store, manifest.name)
-    specs = []
+    specs, empty = [], pc.equal(record.failures["reason"], EMPTY)
+    failures = record.failures.filter(pc.invert(empty))
+    real = replace(record, failures=failures)
     for spec, recipe in sorted(record.recipes.items()):
         found = select(store, recipe["key"], snapshot.keys).found
-        n_failed = int((record.failed(spec, snapshot.keys) & ~found).sum())
+        lacking, n_failed = (
+            int((each.failed(spec, snapshot.keys) & ~found).sum()) for each in (record, real)
+        )
         rows = int(found.sum())
-        specs.append({"spec": spec, "rows": rows, "failed": n_failed, "to_do": len(found) - rows - n_failed})
+        specs.append({"spec": spec, "rows": rows, "failed": n_failed, "to_do": len(found) - rows - lacking})
     return {
         "name": snapshot.name,
         "location": snapshot.options.location,
@@ -47,5 +54,5 @@ def _dataset(store: Store, manifest: Bundle) -> Json:
         "regions": len(snapshot.keys),
         "classes": pc.count_distinct(snapshot.images["label"]).as_py(),
         "specs": specs,
-        "failures": record.failures.drop_columns("key").to_pylist(),
+        "failures": failures.drop_columns("key").to_pylist(),
     }

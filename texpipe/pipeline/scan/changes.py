@@ -9,6 +9,7 @@ from texpipe.cluster.tasks import Crash
 from texpipe.datasets.options import DatasetOptions
 from texpipe.pipeline.batches import Order
 from texpipe.pipeline.dispatch import Dispatcher
+from texpipe.pipeline.failures import EarlyStop
 from texpipe.pipeline.scan.hashing import IDENTITY, identify
 from texpipe.pipeline.scan.listing import ListedDataset
 from texpipe.store.segments import DIGEST, Rows
@@ -31,13 +32,15 @@ def hashed_images(
         before = previous.images.take(places := pc.index_in(table["id"], previous.images["id"]))
         sources = np.where(_unchanged(listed, previous.options, before), places.fill_null(-1), -1)
         former = pc.coalesce(before["content"], before["former"])
-    filled = sum(map(len, parts))
+    filled, stop = sum(map(len, parts)), EarlyStop(armed=previous is None)
     files, unknown = table.select(["path", "mask"]), np.flatnonzero(sources < 0)
     for batch, result in dispatcher.in_batches(
         identify, lambda batch: (order, files.take(batch)), unknown, limit=order.batch_limit
     ):
         if isinstance(result, Crash):
-            result = pa.Table.from_pylist([{"reason": result.reason}], IDENTITY), []
+            result = pa.Table.from_pylist([{"reason": result.reason}], IDENTITY), [], {0: result.reason}
+        if stop.armed:
+            stop.see(table["id"].take(batch).to_pylist(), result[2])
         parts.append(result[0])
         order.commit(result[1])
         sources[batch] = filled + np.arange(len(batch))

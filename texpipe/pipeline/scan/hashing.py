@@ -21,14 +21,15 @@ IDENTITY = pa.schema(
 )
 
 
-def identify(order: Order, images: pa.Table) -> tuple[pa.Table, list[Bundle]]:
-    """Each image's hash, with its size if patches will be cut from it; and segments for any recipes.
+def identify(order: Order, images: pa.Table) -> tuple[pa.Table, list[Bundle], dict[int, str]]:
+    """Each image's hash, with its size if patches will be cut from it; segments; and who failed.
 
     Images that fail a recipe, or that need tiling, are simply left for the extraction that follows.
     """
     files, colour = Files(order.options), order.colour
     batch, seen = Batch(order, files), set[bytes]()
     rows: list[tuple[object, ...]] = []
+    tried: list[object] = []
     paths = list(zip(images["path"].to_pylist(), images["mask"].to_pylist(), strict=True))
     for path, mask in files.ahead.in_turn(paths):
         try:
@@ -43,11 +44,14 @@ def identify(order: Order, images: pa.Table) -> tuple[pa.Table, list[Bundle]]:
         rows.append((*identity, *shape, None))
         if order.recipes and identity.content not in seen:
             seen.add(identity.content)
+            tried.append(identity.content)
             region = Region(path, mask, identity.content, identity.version, 0, 0, 0)
             [image] = load_from_one_file(files, [region], colour=colour)
             batch.add(region, image, range(len(order.recipes)), identity.content)
     if any(row[-1] for row in rows):
         check_access(files)
-    return pa.table(
-        [list(column) for column in zip(*rows, strict=True)], schema=IDENTITY
-    ), batch.write().segments
+    described = batch.write()
+    reasons = {tried[position]: reason for position, reason in described.reasons.items()}
+    table = pa.table([list(column) for column in zip(*rows, strict=True)], schema=IDENTITY)
+    by_content = (row[-1] or reasons.get(row[0]) for row in rows)
+    return table, described.segments, {i: str(reason) for i, reason in enumerate(by_content) if reason}
