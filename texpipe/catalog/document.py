@@ -137,6 +137,8 @@ class Document:
             if not isinstance(name, yaml.ScalarNode):
                 raise self.error(place, "a key must be plain text")
             if name.value == "<<":
+                if merged:
+                    raise self.error(place, "<< is given twice; list the aliases in one, as in <<: [*a, *b]")
                 for source in reversed(value.value) if isinstance(value, yaml.SequenceNode) else [value]:
                     if not isinstance(source, yaml.MappingNode):
                         raise self.error(place, "<< takes an alias of `key: value` lines")

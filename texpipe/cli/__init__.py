@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from texpipe.cli.verb import Verb
 from texpipe.errors import InputError, TexpipeError
 from texpipe.version import __version__
 
@@ -51,7 +52,7 @@ def application() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     for verb in VERBS:
-        app.command()(getattr(import_module(f"texpipe.cli.{verb}"), verb))
+        app.command(cls=Verb)(getattr(import_module(f"texpipe.cli.{verb}"), verb))
     return app
 
 
