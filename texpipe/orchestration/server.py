@@ -24,6 +24,7 @@ from prefect.settings import (
 )
 
 from texpipe.errors import InputError, TexpipeError
+from texpipe.orchestration.server_process import authorization
 
 PASSWORD_FILE = "password"
 _LOG_FILE = "server.log"
@@ -101,7 +102,6 @@ def _own_server(
     environment = {key: value for key, value in os.environ.items() if not key.startswith("PREFECT_")}
     environment |= settings | {
         "PREFECT_HOME": str(home),
-        "PREFECT_SERVER_API_AUTH_STRING": password,
         "PREFECT_SERVER_ANALYTICS_ENABLED": os.environ["PREFECT_SERVER_ANALYTICS_ENABLED"],
         "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
     }
@@ -111,11 +111,15 @@ def _own_server(
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
+            bufsize=0,
             cwd=home,
             env=environment,
             start_new_session=True,  # Ctrl-C must leave it up to record how the run ended
         )
+    assert process.stdin
     assert process.stdout
+    with suppress(BrokenPipeError):  # its log says why it ended
+        process.stdin.write(f"{password}\n".encode())
 
     def failure() -> TexpipeError:
         lines = (home / _LOG_FILE).read_text(errors="replace").strip().splitlines() or ["no reason given"]
@@ -123,7 +127,8 @@ def _own_server(
 
     def ready() -> None:
         try:
-            httpx.get(f"{url}/health", timeout=None, trust_env=False).raise_for_status()
+            headers = {"Authorization": authorization(password)}
+            httpx.get(f"{url}/health", headers=headers, timeout=None, trust_env=False).raise_for_status()
         except httpx.HTTPError:
             raise failure() from None
 

@@ -1,6 +1,11 @@
-"""The process that is texpipe's own Prefect server. It prints its port, and ends when its stdin closes."""
+"""The process that is texpipe's own Prefect server.
+
+It reads its password from stdin, prints its port, and ends when its stdin closes.
+"""
 
 import asyncio
+import base64
+import hmac
 import os
 import shutil
 import socket
@@ -10,9 +15,17 @@ import tempfile
 import threading
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
+
+
+def authorization(password: str) -> str:
+    """The header by which Prefect's clients give a password."""
+    return f"Basic {base64.b64encode(password.encode()).decode()}"
 
 
 def main(port: int, blank_database: Path | None) -> None:
+    password = sys.stdin.readline().removesuffix("\n")
+    os.environ["PREFECT_SERVER_API_AUTH_STRING"] = password
     # Listening before the slow imports, so that requests queue up instead of being refused.
     try:
         listener = socket.create_server(("127.0.0.1", port))
@@ -33,6 +46,8 @@ def main(port: int, blank_database: Path | None) -> None:
     if blank_database:
         _create_database(Path(os.environ["PREFECT_HOME"], "prefect.db"), blank_database)
     app = create_app(ephemeral=blank_database is not None, final=True)
+    if blank_database:  # a lasting server must show its login page
+        app = _only_with(password, app)
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3))
 
     def follow_parent() -> None:
@@ -41,6 +56,20 @@ def main(port: int, blank_database: Path | None) -> None:
 
     threading.Thread(target=follow_parent, daemon=True).start()
     server.run([listener])
+
+
+def _only_with(password: str, app: Any) -> Any:
+    """Prefect's own check leaves out its health pages, its UI's settings and the opening of a WebSocket."""
+    from starlette.responses import Response
+
+    expected = authorization(password).encode()
+
+    async def guarded(scope: Any, receive: Any, send: Any) -> None:
+        given = dict(scope.get("headers", ())).get(b"authorization", b"")
+        allowed = scope["type"] == "lifespan" or hmac.compare_digest(given, expected)
+        await (app if allowed else Response(status_code=401))(scope, receive, send)
+
+    return guarded
 
 
 def _create_database(database: Path, blank: Path) -> None:
