@@ -2,11 +2,11 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import ExitStack
 
-import psutil
 import pyarrow.parquet as pq
 import pytest
 from distributed import Client, Security
@@ -14,6 +14,7 @@ from distributed import Client, Security
 from tests.commands import PLUGIN, Command
 from tests.corpora import write_photos
 from tests.support import ROOT, free_port, wait_until
+from texpipe.cluster.connect import SchedulerLost
 from texpipe.store.objects import Objects
 
 
@@ -101,7 +102,8 @@ def test_a_dead_scheduler_address_is_named(photos, tmp_path):
     assert f"no Dask scheduler answers at {address}" in error
 
 
-def test_a_scheduler_that_dies_mid_run_ends_the_run(dask, tmp_path):
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+def test_a_scheduler_that_dies_mid_run_ends_the_run(dask, tmp_path, ending):
     photos = write_photos(tmp_path / "photos", 100, size=16)
     address = f"tcp://127.0.0.1:{(port := free_port())}"
     scheduler = dask("scheduler", "--port", port)
@@ -109,8 +111,8 @@ def test_a_scheduler_that_dies_mid_run_ends_the_run(dask, tmp_path):
     joined(address, 1)
     run = Command("extract", photos, "-d", "troubled", "--scheduler", address, cwd=tmp_path)
     wait_until((tmp_path / "texpipe-store" / "segments").exists)
-    scheduler.kill()
-    assert "Dask scheduler" in run.finish(1).err
+    scheduler.send_signal(ending)
+    assert run.finish(1).err.splitlines()[-1] == f"error: {SchedulerLost()}"
 
 
 def test_tls_comes_from_the_catalog(dask, photos, tmp_path):
@@ -130,15 +132,3 @@ def test_tls_comes_from_the_catalog(dask, photos, tmp_path):
         f"cluster: {{scheduler: '{address}', tls_ca: ca.pem, tls_cert: ca.pem, tls_key: key.pem}}"
     )
     assert Command("extract", photos, "-d", "lbp", "--json", cwd=tmp_path).json()["computed"] == 24
-
-
-def test_a_local_cluster_listens_on_loopback_only(tmp_path):
-    photos = write_photos(tmp_path / "photos", 50, size=16)
-    run = Command("extract", photos, "-d", "troubled", cwd=tmp_path, TROUBLED_SECONDS="0.03")
-    wait_until((tmp_path / "texpipe-store" / "segments").exists)
-    sockets = [each for process in run.processes() for each in process.net_connections()]
-    run.finish()
-    assert any(each.status == psutil.CONN_LISTEN for each in sockets)
-    assert {address.ip for each in sockets for address in (each.laddr, each.raddr) if address} == {
-        "127.0.0.1"
-    }

@@ -35,7 +35,9 @@ def test_it_works_inside_a_running_event_loop_as_in_a_notebook(photos):
 
 def test_an_existing_client_is_used_and_left_open(photos, disk, cluster, tmp_path):
     (photos / "bark" / "empty.png").touch()
-    with Client(cluster.client.scheduler.address, set_as_default=False) as client:
+    with Client(
+        cluster.client.scheduler.address, security=cluster.client.security, set_as_default=False
+    ) as client:
         images = texpipe.extract(photos, ["lbp"], store=disk, client=client)
         assert sorted(images["status"].to_pylist()) == ["computed"] * 24 + ["failed"]
         with pytest.warns(UserWarning, match=r"bark/empty\.png"):

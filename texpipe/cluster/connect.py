@@ -4,7 +4,8 @@ import logging
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from texpipe.cluster.local import LocalWorkers
@@ -18,8 +19,14 @@ if TYPE_CHECKING:
 CONNECT_SECONDS = 5
 FIRST_WORKER_SECONDS = 120  # not for Slurm or Kubernetes, whose queues take as long as they take
 MAX_LOCAL_WORKERS = 1024
-LOST = "the connection to the Dask scheduler was lost"
 PRIVATE_DASHBOARD = "127.0.0.1:0"  # Dask's own default listens on every interface
+
+
+class SchedulerLost(TransientError):
+    def __str__(self) -> str:
+        return (
+            "the connection to the Dask scheduler was lost; what was finished is kept, so run again to resume"
+        )
 
 
 class Cluster:
@@ -29,6 +36,7 @@ class Cluster:
         self.options = options
         self._closing = closing
         self._client = client
+        self._lost = False
         self._local: LocalWorkers | None = None
         if options.workers is not None and options.workers < 1:
             raise InputError(f"workers={options.workers}: expected at least 1")
@@ -38,9 +46,32 @@ class Cluster:
 
     @property
     def client(self) -> Client:
-        if self._client is None or (self.options.scheduler and self._client.status != "running"):
+        if self._client is None:
             self._client = self._connect()
+        elif self._lost and self.options.scheduler:  # a stage is being retried
+            with suppress(TransientError):
+                self._client, self._lost = self._connect(), False
+            self.keep_alive()
         return self._client
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """For every call to Dask, which has a different exception for each moment of losing its scheduler."""
+        try:
+            yield
+        except SchedulerLost:
+            self._lost = True
+            raise
+        except TexpipeError:
+            raise
+        except Exception as error:
+            from distributed.comm.core import CommClosedError
+
+            # These two can arrive before the client has noticed, or after it has found a new scheduler.
+            if not isinstance(error, CommClosedError | CancelledError) and not self._is_cut_off:
+                raise
+            self._lost = True
+            raise SchedulerLost from None
 
     @property
     def size(self) -> int:
@@ -50,8 +81,8 @@ class Cluster:
     def keep_alive(self) -> None:
         if self._local:
             self._local.keep_alive()
-        if self._client is not None and self._client.status != "running":
-            raise TransientError(LOST)
+        if self._is_cut_off:
+            raise SchedulerLost
 
     def wait_for_a_worker(self, tick: Callable[[], None]) -> None:
         deadline = time.monotonic() + FIRST_WORKER_SECONDS
@@ -67,6 +98,13 @@ class Cluster:
         return self._local is not None
 
     @property
+    def _is_cut_off(self) -> bool:
+        if self._client is None:
+            return False
+        stream = self._client.scheduler_comm
+        return self._client.status != "running" or stream is None or bool(stream.comm.closed())
+
+    @property
     def _local_count(self) -> int:
         if self.options.workers is None:
             from dask.system import CPU_COUNT  # honours container and affinity limits
@@ -79,10 +117,14 @@ class Cluster:
         return self.options.workers
 
     def _threads(self) -> int:
-        try:
-            return sum(self.client.nthreads().values())
-        except OSError:
-            raise TransientError(LOST) from None
+        with self.watching():
+            client = self.client
+            self.keep_alive()  # or Dask would wait out its timeout for a scheduler that is known to be gone
+            return sum(client.nthreads().values())
+
+    def _close(self, client: Client) -> None:
+        with self.watching():
+            client.close()
 
     def _connect(self) -> Client:
         from distributed import Client
@@ -93,7 +135,7 @@ class Cluster:
             logger.setLevel(logging.CRITICAL)
         if self.options.scheduler is not None:
             joined = _join(self.options.scheduler, self.options)
-            self._closing.callback(joined.close)
+            self._closing.callback(self._close, joined)
             return joined
         cluster = self._local_scheduler(self._local) if self._local else _launch(self.options)
         self._closing.enter_context(cluster)
@@ -104,18 +146,11 @@ class Cluster:
 
     def _local_scheduler(self, workers: LocalWorkers) -> Any:
         import dask
-        from distributed import LocalCluster
+
+        from texpipe.cluster.private import start_scheduler
 
         with dask.config.set(LOCAL_SETTINGS):
-            cluster = LocalCluster(
-                n_workers=0,
-                processes=False,
-                host="127.0.0.1",
-                protocol="tcp://",
-                dashboard_address=PRIVATE_DASHBOARD,
-                scheduler_kwargs={"dashboard": False},
-                silence_logs=False,
-            )
+            cluster = start_scheduler(workers.key)
         workers.attach(cluster.scheduler_address)
         return cluster
 

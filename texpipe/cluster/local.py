@@ -5,6 +5,7 @@ a killed driver. These workers are forked from one supervisor, and end when the 
 """
 
 import os
+import secrets
 import signal
 import subprocess
 import sys
@@ -26,6 +27,7 @@ class LocalWorkers:
 
     def __init__(self, count: int, memory_limit: int) -> None:
         self.arguments = [str(count), str(memory_limit)]
+        self.key = secrets.token_bytes(32)  # it leaves this process only through the supervisor's pipe
         self.address: str | None = None
         self.process = self._start()
 
@@ -33,7 +35,7 @@ class LocalWorkers:
         self.address = address
         assert self.process.stdin is not None
         with suppress(BrokenPipeError):  # `keep_alive` deals with a dead supervisor
-            self.process.stdin.write(f"{address}\n".encode())
+            self.process.stdin.write(f"{address} {self.key.hex()}\n".encode())
 
     def keep_alive(self) -> None:
         status = self.process.poll()

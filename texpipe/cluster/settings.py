@@ -3,7 +3,7 @@
 LOCAL_SETTINGS = {
     # A batch that kills its worker is split by texpipe, which is quicker than letting it kill three more.
     "distributed.scheduler.allowed-failures": 0,
-    # Nothing is served over HTTP.
+    # Nothing is served over HTTP, so these need not be imported.
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     # The sampling profiler takes the GIL from the task's thread a hundred times a second.

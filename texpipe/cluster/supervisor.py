@@ -13,13 +13,13 @@ from importlib import import_module
 
 import dask
 import psutil
-from distributed import Worker
 
+from texpipe.cluster.private import run_worker
 from texpipe.cluster.settings import LOCAL_SETTINGS
 
 # Imported once here rather than once in each worker, and again after each crash.
 PRELOADED = ["zarr", "texpipe.pipeline.scan.hashing"]
-DRIVER = 0  # standard input: one line with the scheduler's address, then its end
+DRIVER = 0  # standard input: one line with the scheduler's address and the key, then its end
 
 
 def supervise(count: int, memory_limit: int) -> None:
@@ -28,7 +28,7 @@ def supervise(count: int, memory_limit: int) -> None:
     dask.config.set(LOCAL_SETTINGS)
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     gc.freeze()
-    address = sys.stdin.readline().strip()
+    address, _, key = sys.stdin.readline().strip().partition(" ")
     workers: dict[int, psutil.Process] = {}
     while address and not select.select([DRIVER], [], [], 0.05 if workers else 0)[0]:
         for pid, worker in list(workers.items()):
@@ -42,24 +42,18 @@ def supervise(count: int, memory_limit: int) -> None:
             if pid := os.fork():
                 workers[pid] = psutil.Process(pid)
             else:
-                _work(address)
+                _work(address, bytes.fromhex(key))
     os.killpg(0, signal.SIGKILL)
 
 
-def _work(address: str) -> None:
+def _work(address: str, key: bytes) -> None:
     def end_with_driver() -> None:
         os.read(DRIVER, 1)
         os._exit(0)
 
-    async def serve() -> None:
-        async with Worker(
-            address, nthreads=1, memory_limit=0, host="127.0.0.1", dashboard_address="127.0.0.1:0"
-        ) as worker:
-            await worker.finished()
-
     threading.Thread(target=end_with_driver, daemon=True).start()
     try:
-        asyncio.run(serve())
+        asyncio.run(run_worker(address, key))
     finally:
         os._exit(1)
 

@@ -4,11 +4,10 @@ import queue
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from texpipe.cluster.connect import LOST, Cluster
-from texpipe.errors import TexpipeError, TransientError
+from texpipe.cluster.connect import Cluster
+from texpipe.errors import TexpipeError
 from texpipe.version import __version__
 
 if TYPE_CHECKING:
@@ -118,26 +117,27 @@ def _pump[J, R](
 ) -> Iterator[tuple[J, R | Crash]]:
     running: dict[Future[R], J] = {}
     finished: queue.SimpleQueue[Future[R]] = queue.SimpleQueue()
-    try:
-        while True:
-            while (not running or len(running) < 2 * cluster.size) and (job := take()) is not None:
-                future = start(job)
-                running[future] = job
-                future.add_done_callback(finished.put)
-            if not running:
-                return
-            tick()
-            cluster.keep_alive()
-            try:
-                future = finished.get(timeout=POLL_SECONDS)
-            except queue.Empty:
-                continue
-            result = _result(cluster, future, tick)
-            future.release()
-            yield running.pop(future), result
-    finally:
-        for future in running:
-            future.release()  # the scheduler drops tasks that no client wants
+    with cluster.watching():
+        try:
+            while True:
+                while (not running or len(running) < 2 * cluster.size) and (job := take()) is not None:
+                    future = start(job)
+                    running[future] = job
+                    future.add_done_callback(finished.put)
+                if not running:
+                    return
+                tick()
+                cluster.keep_alive()
+                try:
+                    future = finished.get(timeout=POLL_SECONDS)
+                except queue.Empty:
+                    continue
+                result = _result(cluster, future, tick)
+                future.release()
+                yield running.pop(future), result
+        finally:
+            for future in running:
+                future.release()  # the scheduler drops tasks that no client wants
 
 
 def _result[R](cluster: Cluster, future: Future[R], tick: Callable[[], None]) -> R | Crash:
@@ -150,8 +150,6 @@ def _result[R](cluster: Cluster, future: Future[R], tick: Callable[[], None]) ->
             return Crash()
         except ImportError as error:
             raise TexpipeError(f"{error}; install the same packages on the driver and every worker") from None
-        except CancelledError:
-            raise TransientError(LOST) from None
         except TimeoutError:  # its worker died after finishing, so it is being computed again
             if future.status == "error" and isinstance(future.exception(), TimeoutError):
                 raise

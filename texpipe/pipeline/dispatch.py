@@ -1,5 +1,6 @@
 """Handing a stage's work to the cluster: checked workers, batches of a useful size, and progress."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 FIRST_BATCH = 32
 MAX_BATCH = 16384
 BATCH_SECONDS = 1.0
+PATIENCE_SECONDS = 10
 
 
 @dataclass
@@ -33,13 +35,14 @@ class Dispatcher:
     _compiling: bool | None = False  # None once the user has been told
 
     def submit[R](self, function: Callable[..., R], *arguments: Any) -> Future[R]:
-        if not self._ready:
-            self.cluster.wait_for_a_worker(lambda: self.monitor.progress(0, 0))
-            self.cluster.client.subscribe_topic(COMPILING, self._hear_of_compiling)
-        if not self.cluster.is_local and (self.checks or not self._ready):
-            check_workers(self.cluster.client, *self.checks)
-        self._ready, self.checks = True, []
-        return submit(self.cluster, function, *arguments)
+        with self.cluster.watching():
+            if not self._ready:
+                self._wait_for_a_worker()
+                self.cluster.client.subscribe_topic(COMPILING, self._hear_of_compiling)
+            if not self.cluster.is_local and (self.checks or not self._ready):
+                check_workers(self.cluster.client, *self.checks)
+            self._ready, self.checks = True, []
+            return submit(self.cluster, function, *arguments)
 
     def each[J, R](
         self, work: str, start: Callable[[J], Future[R]], jobs: Iterable[J], total: int
@@ -89,6 +92,18 @@ class Dispatcher:
                 queueing = 2 * self.cluster.size * (time.perf_counter() - handed)
                 size = max(1, int(len(batch) * max(seconds, queueing) / outcome[0]))
         self._tick()
+
+    def _wait_for_a_worker(self) -> None:
+        remark_at = time.monotonic() + PATIENCE_SECONDS
+
+        def tick() -> None:
+            nonlocal remark_at
+            if time.monotonic() > remark_at:
+                remark_at = math.inf
+                self.monitor.note("Waiting for a worker to join.")
+            self.monitor.progress(0, 0)
+
+        self.cluster.wait_for_a_worker(tick)
 
     def _hear_of_compiling(self, _event: object) -> None:
         if self._compiling is False:
