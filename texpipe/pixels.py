@@ -10,7 +10,8 @@ from texpipe.errors import ImageError
 Pixels = NDArray[Any]
 Mask = NDArray[np.bool_]
 
-_NOT_BRIGHTNESS = ("P", "PA", "CMYK", "YCbCr", "HSV", "LAB")  # modes of a Pillow image
+_NOT_BRIGHTNESS = ("P", "CMYK", "YCbCr", "HSV", "LAB", "RGBX")  # modes of a Pillow image
+_MAY_HIDE = ("P", "PA", "L", "LA", "RGB", "RGBa")  # those that can have transparency, besides RGBA
 _WEIGHTS = np.array([299, 587, 114], np.float32)
 _BLOCK = 1 << 16  # pixels converted at a time, so that the wide copies stay in the cache
 
@@ -33,8 +34,6 @@ class Box(NamedTuple):
 
 
 def as_numbers(values: ArrayLike, what: str) -> Pixels:
-    if getattr(values, "mode", None) in _NOT_BRIGHTNESS:
-        values = values.convert("RGB")  # type: ignore[union-attr]
     try:
         array = np.asarray(values)
     except ValueError:
@@ -46,6 +45,11 @@ def as_numbers(values: ArrayLike, what: str) -> Pixels:
 
 
 def as_image(pixels: ArrayLike) -> Pixels:
+    pillow: Any = pixels
+    if (mode := getattr(pixels, "mode", None)) in _MAY_HIDE and pillow.has_transparency_data:
+        pixels = pillow.convert("RGBA")
+    elif mode in _NOT_BRIGHTNESS:
+        pixels = pillow.convert("RGB")
     image = as_numbers(pixels, "an image")
     if image.ndim not in (2, 3) or not image.size:
         raise ImageError(
@@ -59,6 +63,24 @@ def unmasked(pixels: ArrayLike) -> Mask | None:
     if type(pixels) is np.ndarray or not isinstance(pixels, np.ma.MaskedArray):  # np.ma is slow to import
         return None
     return np.logical_not(np.atleast_3d(np.ma.getmaskarray(pixels)).any(axis=2))
+
+
+def both(valid: Mask | None, also: Mask | None) -> Mask | None:
+    """The pixels that are valid by two accounts, where None stands for all. `valid` is never changed."""
+    if also is None or also.all():
+        return valid
+    return also if valid is None else valid & also
+
+
+def is_cut_out(alpha: Pixels) -> bool:
+    """Whether a band that may be alpha is so: most of what it does not hide is opaque.
+
+    Programs tag any fourth band as alpha, near infrared too, but a measured band has no such plateau.
+    """
+    alpha = np.ascontiguousarray(alpha)
+    top = alpha.max()
+    opaque = top - top // 50 if top in (255, 65535) else top  # matting leaves the inside just short of it
+    return bool(2 * np.count_nonzero(alpha >= opaque) >= np.count_nonzero(alpha))
 
 
 def to_grey(image: Pixels) -> Pixels:
@@ -85,6 +107,7 @@ def bands_error(bands: int) -> ImageError:
     return ImageError(
         f"the image has {bands} bands; choose one with --band (0 to {bands - 1}), "
         f"or describe each with the descriptor parameter channels={bands}"
+        + (". The last is no cut-out, so it is not taken for transparency" if bands in (2, 4) else "")
     )
 
 

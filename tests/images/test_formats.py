@@ -10,20 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
-from tests.datasets.samples import assert_same, encoded, noise, put
+from tests.images.samples import assert_same, encoded, noise, put, tiff
 from texpipe import ImageError, read_image
 from texpipe.pixels import to_grey
 
 GREY, RGB = noise(21, 34), noise(21, 34, 3)
 GREY16, RGB16 = noise(21, 34, dtype=np.uint16), noise(21, 34, 3, dtype=np.uint16)
-ALPHA = noise(21, 34, seed=1)
+ALPHA = np.full_like(GREY, 255)
 BITS = GREY > 127
-
-
-def tiff(pixels, **options):
-    buffer = io.BytesIO()
-    tifffile.imwrite(buffer, pixels, **options)
-    return buffer.getvalue()
 
 
 def npy(pixels):
@@ -61,19 +55,16 @@ def cmyk(rgb):
     return Image.merge("CMYK", [*Image.fromarray(255 - rgb).split(), Image.new("L", rgb.shape[1::-1])])
 
 
-@pytest.fixture
-def read(tmp_path):
-    return lambda content, **options: read_image(put(tmp_path / "image.png", content), **options)
-
-
 GREY_FORMS = {
     "png": encoded(GREY),
     "png alpha": encoded(np.dstack([GREY, ALPHA])),
     "png rgb": encoded(np.dstack([GREY] * 3)),
     "png palette": encoded(reversed_palette(GREY)),
-    "png transparent palette": encoded(reversed_palette(GREY), transparency=3),
+    "png translucent palette": encoded(reversed_palette(GREY), transparency=b"\xff\xff\x80"),
     "bmp": encoded(GREY, "BMP"),
     "bmp palette": encoded(reversed_palette(GREY), "BMP"),
+    "dib": encoded(GREY, "DIB"),
+    "dib palette": encoded(reversed_palette(GREY), "DIB"),
     "gif": encoded(GREY, "GIF"),
     "webp": encoded(GREY, "WEBP", lossless=True),
     "pgm": pnm("P5", GREY, 255),
@@ -101,6 +92,7 @@ COLOUR_FORMS = {
     "bmp": encoded(RGB, "BMP"),
     "bmp alpha": encoded(np.dstack([RGB, ALPHA]), "BMP"),
     "webp": encoded(RGB, "WEBP", lossless=True),
+    "dib": encoded(RGB, "DIB"),
     "ppm": pnm("P6", RGB, 255),
     "plain ppm": pnm("P3", RGB, 255),
     "sun": sun(RGB),
@@ -118,7 +110,7 @@ COLOUR_FORMS = {
 DEEP_FORMS = {
     "png": (imagecodecs.png_encode(GREY16), GREY16),
     "png rgb": (imagecodecs.png_encode(RGB16), RGB16),
-    "png rgba": (imagecodecs.png_encode(np.dstack([RGB16, GREY16])), RGB16),
+    "png rgba": (imagecodecs.png_encode(np.dstack([RGB16, GREY16 | 65535])), RGB16),
     "pgm": (pnm("P5", GREY16, 65535), GREY16),
     "pgm 12 bits": (pnm("P5", GREY16 >> 4, 4095), GREY16 >> 4),
     "ppm": (pnm("P6", RGB16, 65535), RGB16),
@@ -133,7 +125,7 @@ DEEP_FORMS = {
     "npy big-endian": (npy(GREY16.astype(">i4")), GREY16.astype("i4")),
 }
 BIT_FORMS = {
-    **{kind: encoded(BITS, kind) for kind in ("PNG", "BMP", "PPM", "TIFF")},
+    **{kind: encoded(BITS, kind) for kind in ("PNG", "BMP", "DIB", "PPM", "TIFF")},
     "fax": encoded(BITS, "TIFF", compression="group4"),
     "min-is-white": tiff(~BITS, photometric="miniswhite"),
     "npy": npy(BITS),
@@ -323,12 +315,15 @@ def test_a_damaged_header_gives_an_image_or_a_reason(tmp_path_factory, form, pla
     [
         (b"", "the file is empty"),
         (b"<html>Not found</html>", "not an image.*<html>"),
+        (encoded(GREY, "JPEG2000"), "unsupported.*JPEG 2000"),
+        (encoded(RGB, "AVIF"), "unsupported.*AVIF"),
+        (encoded(GREY, "BMP").replace(b"\1\0\x08\0", b"\1\0\x40\0", 1), "unsupported.*depth"),
         (npy(np.arange(5)), r"shape \(5,\) is not an image"),
         (npy(np.array([["a"]], object)), "holds object"),
         (tiff(GREY.astype("c8")), "integers or floats"),
         (encoded(GREY)[:60] + b"!" + encoded(GREY)[61:], "damaged"),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_other_content_fails_with_its_reason(read, content, reason):
     with pytest.raises(ImageError, match=reason):

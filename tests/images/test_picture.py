@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from tests.datasets.samples import assert_same, encoded, noise, opened, put
+from tests.images.samples import assert_same, encoded, noise, opened, put
 from texpipe import ImageError, InputError, read_image
 from texpipe.datasets.files import Files
 from texpipe.datasets.options import DatasetOptions
@@ -91,6 +91,18 @@ def test_a_box_of_a_large_file_takes_little_memory(tmp_path, name):
     tracemalloc.stop()
     assert_same(pixels, image[box.slices])
     assert peak < image.nbytes / 10
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_the_series_of_a_zarr_are_pages(tmp_path, listed):
+    root, order = zarr.create_group(tmp_path / "a.zarr"), ["10", "9"] if listed else ["9", "10"]
+    root.create_group("OME", attributes={"ome": {"series": order}} if listed else {})
+    for page, name in enumerate(order):
+        write_ome_zarr(tmp_path / "a.zarr" / name, PLANES[page : page + 1], 3)
+    for page in range(2):
+        assert_same(read_image(tmp_path / "a.zarr", page=page), PLANES[page])
+    with pytest.raises(ImageError, match="2 pages; choose one"):
+        read_image(tmp_path / "a.zarr")
 
 
 def test_png_serves_boxes_but_is_not_seekable(tmp_path):

@@ -1,3 +1,4 @@
+import io
 import struct
 import zlib
 
@@ -7,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.datasets.samples import assert_same, noise
+from tests.images.samples import assert_same, noise
 from texpipe import ImageError
+from texpipe.images.formats import png as png_module
 from texpipe.images.formats.png import open_png
 from texpipe.images.picture import image_faults
 from texpipe.pixels import Box
@@ -28,9 +30,16 @@ def png(filters, width, depth=8, colour=0, seed=0, rows=None):
     return b"\x89PNG\r\n\x1a\n" + b"".join(chunk(*each) for each in chunks)
 
 
+@pytest.fixture(params=["whole", "streamed"])
+def either_path(request, monkeypatch):
+    if request.param == "streamed":
+        monkeypatch.setattr(png_module, "LARGE", 0)
+        monkeypatch.setattr(png_module, "_BLOCK", 5)
+
+
 def decode(content):
     with image_faults():
-        raster = open_png(content, None)
+        raster = open_png(io.BytesIO(content), None, None)
         pixels = raster.read(Box(0, 0, *raster.shape))
     return np.atleast_3d(pixels.astype(pixels.dtype.newbyteorder("=")))
 
@@ -40,7 +49,7 @@ def decode(content):
 @given(
     filters=st.lists(st.integers(0, 4), min_size=1, max_size=9), width=st.integers(1, 70), seed=st.integers(0)
 )
-def test_the_fast_path_equals_libpng(depth, colour, filters, width, seed):
+def test_the_fast_path_equals_libpng(either_path, depth, colour, filters, width, seed):
     content = png(filters, width, depth, colour, seed)
     expected = np.atleast_3d(imagecodecs.png_decode(content))
     with pytest.MonkeyPatch.context() as patch:
@@ -53,7 +62,7 @@ def test_paeth_breaks_ties_as_libpng_does():
     assert_same(decode(content)[..., 0], imagecodecs.png_decode(content))
 
 
-def test_a_flipped_bit_in_the_header_or_pixels_is_noticed():
+def test_a_flipped_bit_in_the_header_or_pixels_is_noticed(either_path):
     content = png([1, 4, 3], 5)
     for place in range(16, len(content) - 12):
         with pytest.raises(ImageError):
@@ -61,6 +70,21 @@ def test_a_flipped_bit_in_the_header_or_pixels_is_noticed():
 
 
 @pytest.mark.parametrize("content", [png([0, 5], 4), png([0, 0], 4, rows=3)], ids=["filter", "rows"])
-def test_sound_checksums_do_not_excuse_bad_data(content):
+def test_sound_checksums_do_not_excuse_bad_data(either_path, content):
     with pytest.raises(ImageError, match="damaged"):
         decode(content)
+
+
+def test_the_zeros_that_end_an_unfinished_download_are_not_read():
+    class Counted(io.BytesIO):
+        taken = 0
+
+        def read(self, size=-1):
+            data = super().read(size)
+            self.taken += len(data)
+            return data
+
+    stream = Counted(png([1] * 30, 30)[:300] + bytes(1 << 20))
+    with pytest.raises(ImageError, match="truncated"):
+        open_png(stream, None, None)
+    assert stream.taken < 300

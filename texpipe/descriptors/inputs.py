@@ -4,7 +4,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from texpipe.errors import ImageError
-from texpipe.pixels import Mask, Pixels, as_image, as_numbers, to_grey, unmasked
+from texpipe.pixels import (
+    Mask,
+    Pixels,
+    as_image,
+    as_numbers,
+    bands_error,
+    both,
+    is_cut_out,
+    to_grey,
+    unmasked,
+)
 
 _COMPILED = frozenset(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64)))
 
@@ -19,16 +29,17 @@ def prepare(
     image = as_image(pixels)
     planes = _planes(image.astype(np.uint8) if image.dtype.kind == "b" else image, channels)
     valid = None if mask is None else as_mask(mask, image.shape[:2])
-    if (shown := unmasked(pixels)) is not None:
-        valid = _both(valid, shown)
+    valid = both(both(None, valid), unmasked(pixels))
+    if image.shape[2:] == (4,) and channels != 4:
+        valid = both(valid, _opaque(image[..., 3], whole))
     if image.dtype.kind == "f":
         for plane in planes:
-            valid = _both(valid, np.isfinite(plane))
-    if valid is not None and valid.all():
-        valid = None
+            valid = both(valid, np.isfinite(plane))
     if valid is not None:
         if whole and not valid.any():
-            raise ImageError("the image has no valid pixel: every one is masked, NaN or infinite")
+            raise ImageError(
+                "the image has no valid pixel: every one is masked, NaN or infinite, or is transparent"
+            )
         planes = [np.where(valid, p, 0) if p.dtype.kind == "f" else p * valid for p in planes]
         valid = _plain(valid, np.dtype(bool))
     dtype = planes[0].dtype if planes[0].dtype in _COMPILED else _lossless_type(planes, whole)
@@ -57,8 +68,12 @@ def as_mask(mask: ArrayLike, shape: tuple[int, ...]) -> Mask:
     return array if array.dtype.kind == "b" else (array > 0) | (array < 0)  # NaN is neither
 
 
-def _both(valid: Mask | None, also: Mask) -> Mask:
-    return also if valid is None else valid & also
+def _opaque(alpha: Pixels, whole: bool) -> Mask:
+    opaque: Mask = alpha != 0
+    # A tile may hold no more of a cut-out than its soft edge.
+    if not (is_cut_out(alpha) or (not whole and opaque.mean() < 0.25)):
+        raise bands_error(4)
+    return opaque
 
 
 def _lossless_type(planes: list[Pixels], whole: bool) -> np.dtype:

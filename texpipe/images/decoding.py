@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from texpipe.errors import InputError
+from texpipe.images import mask_values
 
 REVISION = 2  # raised whenever the same file would give other pixels
 DEFAULT_MAX_PIXELS = 100_000_000_000
@@ -14,12 +15,14 @@ class Decoding:
     page: int | None = None
     band: int | None = None
     nodata: float | None = None
-    mask_values: str | None = None  # the values of a mask that mark valid pixels
+    mask_values: str | None = None  # the values of a mask that mark valid pixels, as in 1,5..9
     max_pixels: int = DEFAULT_MAX_PIXELS
 
     def __post_init__(self) -> None:
         for key, least in (("page", 0), ("band", 0), ("max_pixels", 1)):
             check_at_least(key, getattr(self, key), least)
+        if self.mask_values is not None:
+            object.__setattr__(self, "mask_values", mask_values.parse(self.mask_values).text)
 
     def terms(self) -> dict[str, Any]:
         """The choices that can change a row, as JSON."""

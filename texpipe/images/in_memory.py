@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from texpipe.images.decoding import Decoding
 from texpipe.images.formats.raster import Raster
 from texpipe.images.picture import Decoded, Picture
-from texpipe.pixels import as_image, unmasked
+from texpipe.pixels import as_image, both, is_cut_out, unmasked
 
 
 def from_array(array: ArrayLike, decoding: Decoding) -> Decoded:
@@ -17,9 +17,8 @@ def from_array(array: ArrayLike, decoding: Decoding) -> Decoded:
     if bands == 1 and decoding.nodata is None:
         return Decoded(pixels.reshape(pixels.shape[:2]), shown)
     if bands == 4 and decoding.band is None and decoding.nodata is None:
-        return Decoded(pixels, shown)  # RGBA, or four bands: the descriptor's `channels` tells
-    raster = Raster((pixels.shape[0], pixels.shape[1]), lambda box: pixels[box.slices], photo=bands == 3)
+        # RGBA, or four bands: the descriptor's `channels` tells.
+        return Decoded(pixels, shown, photo=is_cut_out(pixels[..., 3]))
+    raster = Raster(pixels.shape[:2], lambda box: pixels[box.slices], seekable=True, photo=bands in (3, 4))
     decoded = Picture(raster, None, decoding if bands > 1 else replace(decoding, band=None)).read(colour=True)
-    if shown is None:
-        return decoded
-    return decoded._replace(valid=shown if decoded.valid is None else decoded.valid & shown)
+    return decoded._replace(valid=both(decoded.valid, shown))

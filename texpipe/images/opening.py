@@ -10,13 +10,13 @@ from texpipe.images.decoding import Decoding
 from texpipe.images.formats.arrays import open_zarr
 from texpipe.images.formats.detect import open_raster
 from texpipe.images.formats.raster import Raster
-from texpipe.images.picture import Picture, aligned, image_faults
+from texpipe.images.masks import MaskFile
+from texpipe.images.picture import MASK, Picture, image_faults
 from texpipe.images.streams import Content
+from texpipe.images.upright import aligned
 from texpipe.locations import absolute
 
 Source = str | os.PathLike[str]
-
-_MASK = "mask: "
 
 
 def fetch_both(
@@ -24,7 +24,7 @@ def fetch_both(
 ) -> list[Content]:
     """The content of an image, then that of its mask if it has one. `stack` closes any streams."""
     contents = []
-    for name, prefix in (path, ""), (mask, _MASK):
+    for name, prefix in (path, ""), (mask, MASK):
         if name is not None:
             with image_faults(prefix):
                 content = fetch(name)
@@ -37,8 +37,8 @@ def open_picture(contents: list[Content], decoding: Decoding) -> Picture:
     with image_faults():
         image, mask = _raster(contents[0], decoding.page, decoding.band), None
     if len(contents) > 1:
-        with image_faults(_MASK):
-            mask = aligned(_raster(contents[1], None, None), image)
+        with image_faults(MASK):
+            mask = MaskFile(aligned(_raster(contents[1], None, None), image), decoding.mask_values)
     return Picture(image, mask, decoding)
 
 

@@ -1,20 +1,27 @@
-"""An opened image: upright, at its own depth, with its band, mask and nodata value applied."""
+"""An opened image: upright, at its own depth, with its band, transparency, mask and nodata value applied."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from texpipe.errors import ImageError, TexpipeError
 from texpipe.images.decoding import Decoding
-from texpipe.images.formats.raster import Raster, check_band
-from texpipe.pixels import Box, Mask, Pixels, bands_error, to_grey
+from texpipe.images.formats.raster import LARGE, Raster, as_bands, check_band, in_stripes, unsupported
+from texpipe.images.masks import MaskFile
+from texpipe.images.upright import stored_box, turned, upright_shape
+from texpipe.pixels import Box, Mask, Pixels, bands_error, both, is_cut_out, to_grey
 
-# For each EXIF orientation: transpose, then reverse the rows, then reverse the columns.
-_TURNS = {2: (0, 0, 1), 3: (0, 1, 1), 4: (0, 1, 0), 5: (1, 0, 0), 6: (1, 0, 1), 7: (1, 1, 1), 8: (1, 1, 0)}
-_UPRIGHT = (0, 0, 0)
+MASK = "mask: "
+
+_UNSUPPORTED = re.compile("unsupported|not supported|not implemented", re.IGNORECASE)
+_FLOAT32_LIMIT = 3.4028e38  # what is left of the largest float32 after the roundings that writers make
+_SAMPLES, _SAMPLE_SIDE = 4, 128  # the squares along each side of a slide by which its alpha is judged
 
 
 @contextmanager
@@ -31,6 +38,8 @@ def image_faults(prefix: str = "") -> Iterator[None]:
     except MemoryError:
         raise ImageError(f"{prefix}too large for the memory; save it as tiled TIFF or Zarr") from None
     except Exception as error:
+        if isinstance(error, NotImplementedError) or _UNSUPPORTED.search(str(error)):
+            raise ImageError(f"{prefix}{unsupported(f'this form of the format ({error})')}") from error
         reason = getattr(error, "strerror", None) or f"truncated or damaged: {error}"
         raise ImageError(f"{prefix}{reason}") from error
 
@@ -40,7 +49,7 @@ class Decoded(NamedTuple):
 
     pixels: Pixels  # (height, width), or (height, width, bands)
     valid: Mask | None  # None if all are
-    photo: bool = True  # whether several bands are red, green and blue
+    photo: bool = True  # whether several bands are red, green and blue, and any fourth is a cut-out
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -56,13 +65,14 @@ class Decoded(NamedTuple):
             return self
         if not self.photo:
             raise bands_error(self.pixels.shape[2])
-        return Decoded(to_grey(self.pixels[..., :3]), self.valid)
+        opaque = self.pixels[..., 3] != 0 if self.pixels.shape[2] == 4 else None
+        return Decoded(to_grey(self.pixels[..., :3]), both(self.valid, opaque))
 
 
 @dataclass(frozen=True)
 class Picture:
     raster: Raster
-    mask: Raster | None
+    mask: MaskFile | None
     decoding: Decoding
 
     def __post_init__(self) -> None:
@@ -74,14 +84,14 @@ class Picture:
             )
         if not height * width:
             raise ImageError("the image has no pixels")
-        if self.mask and (found := _upright_shape(self.mask)) != self.shape:
+        if self.mask and (found := upright_shape(self.mask.raster)) != self.shape:
             raise ImageError(
                 f"the mask is {found[1]} x {found[0]} pixels, but the image is {width} x {height}"
             )
 
     @property
     def shape(self) -> tuple[int, int]:
-        return _upright_shape(self.raster)
+        return upright_shape(self.raster)
 
     @property
     def seekable(self) -> bool:
@@ -91,80 +101,86 @@ class Picture:
     def read(self, box: Box | None = None, *, colour: bool = False) -> Decoded:
         """A box of the image, by default all of it: as grey or, with `colour`, with all its bands."""
         box = box or Box(0, 0, *self.shape)
-        pixels = self.stored(box)
-        valid = self._has_data(pixels)
-        if self.mask:
-            with image_faults("mask: "):
-                inside = _inside(self.mask, box)
-            valid = inside if valid is None else valid & inside
-        valid = None if valid is None or valid.all() else np.ascontiguousarray(valid)
-        decoded = Decoded(pixels, valid, self.raster.photo)
-        return decoded if colour else decoded.grey()
-
-    def stored(self, box: Box) -> Pixels:
-        """The values in the file, without alpha: 2-D if there is one band."""
         with image_faults():
-            pixels = _read_upright(self.raster, box)
-        if (band := self.decoding.band) is not None and not self.raster.band_chosen:
-            check_band(band, pixels.shape[2])
-            pixels = pixels[..., band : band + 1]
-        elif _has_alpha(self.raster, pixels):
-            pixels = pixels[..., :-1]
-        if pixels.shape[2] == 1:
-            pixels = pixels[..., 0]
-        if pixels.dtype.kind == "b":
-            return np.ascontiguousarray(np.where(pixels, np.uint8(255), np.uint8(0)))
-        dtype = np.dtype(np.float32) if pixels.dtype.char == "e" else pixels.dtype.newbyteorder("=")
-        # Read-only or strided arrays would each make the kernels compile again.
-        if pixels.dtype == dtype and pixels.flags.carray:
-            return pixels
-        return pixels.astype(dtype, order="C")
+            pixels, valid, photo = self._gathered(stored_box(self.raster, box), colour)
+        valid = None if valid is None else turned(self.raster, valid)
+        if self.mask:
+            with image_faults(MASK):
+                valid = both(valid, self.mask.inside(box))
+        return Decoded(_plain(turned(self.raster, pixels)), None if valid is None else _plain(valid), photo)
 
-    def _has_data(self, pixels: Pixels) -> Mask | None:
-        nodata = self.raster.nodata if self.decoding.nodata is None else self.decoding.nodata
-        if nodata is None and pixels.dtype.kind != "f":
-            return None
-        bands = np.atleast_3d(pixels)
-        valid = np.isfinite(bands).all(axis=2)
-        if nodata is not None:
-            with np.errstate(over="ignore"):
-                blank = bands == nodata
+    def stored(self, box: Box | None = None) -> Pixels:
+        """The numbers in the file, such as a palette's indices, as a label image needs. 2-D if one band."""
+        box = stored_box(self.raster, box or Box(0, 0, *self.shape))
+        with image_faults():
+            values = as_bands((self.raster.stored or self.raster.read)(box))
+        return _plain(turned(self.raster, values[..., 0] if values.shape[2] == 1 else values))
+
+    def _gathered(self, box: Box, colour: bool) -> Decoded:
+        """A box as it lies in the file. Of a large image, only the result is ever whole."""
+        pixels = valid = None
+        for stripe, samples in in_stripes(self.raster, box):
+            part = self._decoded(stripe, samples)
+            part = part if colour else part.grey()
+            if stripe == box:
+                return part
+            if pixels is None:
+                pixels = np.empty((*box.shape, *part.pixels.shape[2:]), part.pixels.dtype)
+            pixels[stripe.slices] = part.pixels
+            if part.valid is not None:
+                valid = np.ones(box.shape, bool) if valid is None else valid
+                valid[stripe.slices] = part.valid
+        assert pixels is not None
+        return Decoded(pixels, valid, part.photo)
+
+    def _decoded(self, box: Box, samples: Pixels) -> Decoded:
+        raster, bands, photo = self.raster, samples.shape[2], self.raster.photo
+        band = None if raster.band_chosen else self.decoding.band
+        valid, kept = raster.present(box) if raster.present else None, slice(None)
+        if (raster.alpha or (photo and bands in (2, 4))) and band != bands - 1:
+            alpha = samples[..., -1]
+            if is_cut_out(alpha) if box.shape == raster.shape else self._is_cut_out:
+                valid, kept = both(valid, alpha != 0), slice(-1 if photo else None)
+            else:
+                photo = False
+        if band is not None:
+            check_band(band, bands)
+            kept = slice(band, band + 1)
+        pixels = samples[..., kept]
+        if pixels.dtype.kind == "f":
+            valid = both(valid, np.isfinite(pixels).all(axis=2))
+        if (nodata := raster.nodata if self.decoding.nodata is None else self.decoding.nodata) is not None:
+            values = as_bands(raster.stored(box)) if raster.stored and raster.geographic else samples
+            blank = _equal(values[..., kept] if values.shape[2] == bands else values, nodata)
             # Pure red holds two zeros and is still a colour, whereas a gap in any measured band is a gap.
-            valid &= ~(blank.all(axis=2) if self.raster.photo else blank.any(axis=2))
-        return None if valid.all() else np.asarray(valid)
+            valid = both(valid, ~(blank.all(axis=2) if photo else blank.any(axis=2)))
+        return Decoded(pixels[..., 0] if pixels.shape[2] == 1 else pixels, valid, photo)
+
+    @cached_property
+    def _is_cut_out(self) -> bool:
+        """Judged once for the image, so that all its parts have the same bands."""
+        height, width = self.raster.shape
+        if height * width <= LARGE:
+            return is_cut_out(self.raster.read(Box(0, 0, height, width))[..., -1])
+        if self.raster.seekable:
+            tops, lefts = (range(n // (2 * _SAMPLES), n, -(-n // _SAMPLES)) for n in (height, width))
+            parts = (
+                self.raster.read(Box(y, x, min(y + _SAMPLE_SIDE, height), min(x + _SAMPLE_SIDE, width)))
+                for y, x in product(tops, lefts)
+            )
+        else:
+            parts = (samples[::7, ::7] for _, samples in in_stripes(self.raster, Box(0, 0, height, width)))
+        return is_cut_out(np.concatenate([part[..., -1].flatten() for part in parts]))
 
 
-def aligned(mask: Raster, image: Raster) -> Raster:
-    """A mask is drawn on the upright image, unless its shape shows that it was made from the stored one."""
-    if mask.orientation not in _TURNS and mask.shape == image.shape != _upright_shape(image):
-        return mask._replace(orientation=image.orientation)
-    return mask
+def _equal(values: Pixels, nodata: float) -> Mask:
+    if values.dtype == np.float32 and _FLOAT32_LIMIT <= abs(nodata) <= _FLOAT32_LIMIT * 1.0001:
+        return values >= _FLOAT32_LIMIT if nodata > 0 else values <= -_FLOAT32_LIMIT
+    with np.errstate(over="ignore"):
+        return np.asarray(values == nodata)
 
 
-def _inside(mask: Raster, box: Box) -> Mask:
-    values = _read_upright(mask, box)
-    # JPEG leaves faint ripples around every edge.
-    lit = values > 127 if mask.lossy else (values != 0) & (values == values)
-    inside = lit[..., :-1].any(axis=2) & lit[..., -1] if _has_alpha(mask, values) else lit.any(axis=2)
-    return np.asarray(inside)
-
-
-def _has_alpha(raster: Raster, pixels: Pixels) -> bool:
-    return raster.photo and pixels.shape[2] in (2, 4)
-
-
-def _upright_shape(raster: Raster) -> tuple[int, int]:
-    height, width = raster.shape
-    return (width, height) if _TURNS.get(raster.orientation, _UPRIGHT)[0] else (height, width)
-
-
-def _read_upright(raster: Raster, box: Box) -> Pixels:
-    """A box of the upright image, as (height, width, bands)."""
-    transposed, upside_down, mirrored = _TURNS.get(raster.orientation, _UPRIGHT)
-    height, width = _upright_shape(raster)
-    top, bottom = (height - box.bottom, height - box.top) if upside_down else (box.top, box.bottom)
-    left, right = (width - box.right, width - box.left) if mirrored else (box.left, box.right)
-    pixels = raster.read(Box(left, top, right, bottom) if transposed else Box(top, left, bottom, right))
-    pixels = pixels if pixels.ndim == 3 else pixels[..., None]
-    pixels = pixels.swapaxes(0, 1) if transposed else pixels
-    return pixels[:: -1 if upside_down else 1, :: -1 if mirrored else 1]
+def _plain(array: Pixels) -> Pixels:
+    """Read-only or strided arrays would make the kernels compile again. Large ones get there as tiles."""
+    large = array.shape[0] * array.shape[1] > LARGE and array.flags.writeable
+    return array if array.flags.carray or large else np.array(array, order="C")

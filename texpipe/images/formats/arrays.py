@@ -9,11 +9,13 @@ import numpy as np
 
 from texpipe.errors import ImageError
 from texpipe.images.formats.raster import (
-    MAX_SEEKABLE_PIECE,
+    LARGE,
     Raster,
     check_band,
     check_decodable,
     chosen_page,
+    decoded_whole,
+    page_among,
     read_plain,
     too_short,
 )
@@ -34,6 +36,10 @@ def guess_axes(shape: tuple[int, ...], page: int | None) -> str:
     if shape[-1] <= shape[-3] or shape[-1] <= 4:
         return "YXS".rjust(len(shape), "Q")
     return ("QYX" if page is not None and len(shape) == 3 else "CYX").rjust(len(shape), "Q")
+
+
+def page_count(shape: tuple[int, ...], axes: str) -> int:
+    return math.prod(size for size, axis in zip(shape, axes, strict=True) if axis not in "YXCS")
 
 
 def plane_index(shape: tuple[int, ...], axes: str, page: int | None, band: int | None) -> list[slice]:
@@ -100,10 +106,13 @@ def open_zarr(location: str, page: int | None, band: int | None) -> Raster:
             if is_remote(location)
             else location
         )
-        array, names = _finest_array(zarr.open(store, mode="r"))
+        found = _finest_arrays(zarr.open(store, mode="r"))
+    if not found:
+        raise ImageError("the Zarr group holds no image; expected an array, or an OME-Zarr pyramid")
+    series = [(array, _axes(array.shape, names, page)) for array, names in found]
+    which, page = page_among(page, [page_count(array.shape, axes) for array, axes in series])
+    array, axes = series[which]
     _check_numbers(array.dtype)
-    letters = [_LETTERS.get(name, "Q") for name in names]
-    axes = "".join(letters) if {"Y", "X"} <= set(letters) else guess_axes(array.shape, page)
     piece = array.chunks[axes.index("Y")], array.chunks[axes.index("X")]
     check_decodable(*piece)
 
@@ -112,24 +121,34 @@ def open_zarr(location: str, page: int | None, band: int | None) -> Raster:
             return np.asarray(array[index])
 
     raster = array_raster(take, array.shape, axes, page, band)
-    return raster._replace(seekable=math.prod(piece) <= MAX_SEEKABLE_PIECE)
+    if math.prod(piece) <= LARGE:
+        return raster
+    read = decoded_whole(raster.shape, lambda: raster.read(Box(0, 0, *raster.shape)))
+    return raster._replace(read=read, seekable=False)
 
 
-def _finest_array(node: Any) -> tuple[Any, list[str]]:
-    """The full-resolution array of a Zarr hierarchy, and the names of its axes if it has any."""
+def _axes(shape: tuple[int, ...], names: list[str], page: int | None) -> str:
+    letters = [_LETTERS.get(name, "Q") for name in names]
+    return "".join(letters) if {"Y", "X"} <= set(letters) else guess_axes(shape, page)
+
+
+def _finest_arrays(node: Any) -> list[tuple[Any, list[str]]]:
+    """The full-resolution array of each image in a Zarr hierarchy, with the names of its axes if any."""
     import zarr
 
     if isinstance(node, zarr.Array):
         names: Any = getattr(node.metadata, "dimension_names", None) or node.attrs.get("_ARRAY_DIMENSIONS")
-        return node, [str(name).lower() for name in names or ()]
+        return [(node, [str(name).lower() for name in names or ()])]
     if pyramids := node.attrs.get("ome", node.attrs).get("multiscales"):
         array = node[pyramids[0]["datasets"][0]["path"]]
         axes = pyramids[0].get("axes", "tczyx"[-array.ndim :])
-        return array, [(axis if isinstance(axis, str) else axis["name"]).lower() for axis in axes]
-    inside = [child for name, child in node.members() if name != "OME" and getattr(child, "ndim", 2) > 1]
-    if len(inside) != 1:
-        raise ImageError(f"the Zarr group holds {len(inside)} images; expected one, or an OME-Zarr pyramid")
-    return _finest_array(inside[0])
+        return [(array, [(axis if isinstance(axis, str) else axis["name"]).lower() for axis in axes])]
+    members = dict(node.members())
+    described = members.pop("OME").attrs if "OME" in members else {}
+    # Shorter names first, so that series 10 follows series 9.
+    names = described.get("ome", described).get("series") or sorted(members, key=lambda n: (len(n), n))
+    children = (members[name] if name in members else node[name] for name in names)
+    return [each for child in children if getattr(child, "ndim", 2) > 1 for each in _finest_arrays(child)]
 
 
 def _check_numbers(dtype: np.dtype[Any]) -> None:
