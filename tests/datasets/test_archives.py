@@ -63,7 +63,7 @@ def test_an_archive_beside_its_unpacked_copy_is_left_out_with_a_note(tmp_path):
     tree(tmp_path, "bark/1.png")
     pack(tmp_path / "copy.zip", CONTENTS)
     assert list(read_all(tmp_path)) == ["bark/1.png"]
-    assert "copy.zip" in manifest(tmp_path).notes[0]
+    assert "copy.zip" in manifest(tmp_path).reading.warnings[0]
 
 
 def test_links_in_a_tar_are_followed(tmp_path):
@@ -96,3 +96,18 @@ def test_a_damaged_zip_member_fails_its_checksum(tmp_path):
 def test_a_compressed_tar_is_refused_with_advice(tmp_path):
     with pytest.raises(InputError, match="cannot be read in place; unpack it"):
         manifest(put(tmp_path / "a.tar.gz", b""))
+
+
+def test_the_forks_that_macos_adds_are_no_labels(tmp_path):
+    forks = {"._a.cls": b"\0\5\26\7\xff", "._a.png": b"\0\5\26\7\xff"}
+    found = manifest(pack(tmp_path / "a.tar", forks | {"a.cls": b"3", "a.png": b""}))
+    assert (found.table["label"].to_pylist(), found.reading.skipped) == (["3"], (("hidden", 2),))
+
+
+def test_a_sparse_member_is_a_failure_and_not_other_pixels(tmp_path):
+    with tarfile.open(tmp_path / "a.tar", "w") as archive:
+        entry = tarfile.TarInfo("scan.pgm")
+        entry.size, entry.pax_headers = 13, {"GNU.sparse.map": "0,11,13,2", "GNU.sparse.size": "15"}
+        archive.addfile(entry, io.BytesIO(b"P5 2 2 255 cd"))
+    with pytest.raises(ImageError, match=r"sparse file.*unpack it"):
+        read_all(tmp_path / "a.tar")

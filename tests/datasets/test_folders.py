@@ -29,7 +29,7 @@ def sides(found):
 def test_the_folder_is_the_class_and_the_one_under_it_the_group(tmp_path):
     tree(tmp_path / "photos", "wool/b/deep/1.png", "cork/a/2.PNG", "007/3.Jpeg", "loose.png")
     found = manifest(tmp_path / "photos")
-    assert (found.name, found.lists, found.notes) == ("photos", (), ())
+    assert (found.name, found.lists, found.reading.warnings) == ("photos", (), ())
     assert found.table.column_names == ["id", "label", "group", "path", "mask", "stamp"]
     assert [(row["id"], row["label"], row["group"]) for row in found.table.to_pylist()] == [
         ("007/3.Jpeg", "007", None),
@@ -107,7 +107,7 @@ def test_links_are_followed_once_and_loops_end(tmp_path):
     }.items():
         (root / name).symlink_to(target)
     assert list(read_all(root)) == ["bark/1.png", "bark/2.png", "sand/1.png"]
-    assert manifest(root).notes == ("unmounted is a link to nothing, and was left out",)
+    assert manifest(root).reading.warnings == ("unmounted is a link to nothing, and was left out.",)
 
 
 def test_a_broken_link_to_an_image_is_a_failure(tmp_path):
@@ -217,7 +217,7 @@ def test_masks_are_paired_with_images_and_never_become_images(tmp_path, layout):
         put(tmp_path / mask.format(label), encoded(region))
     labels = {image.format(label).removeprefix("photos/"): label for label in regions}
     assert column(tmp_path / "photos", "label") == labels
-    assert len(manifest(tmp_path / "photos").notes) == (layout != "outside")
+    assert manifest(tmp_path / "photos").reading.masks == 2 * (layout != "outside")
     assert column(tmp_path / "photos", "label", masks=str(tmp_path / folder)) == labels
     for name, (_, valid) in read_all(tmp_path / "photos", masks=str(tmp_path / folder)).items():
         assert_same(valid, regions[labels[name]])

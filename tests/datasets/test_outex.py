@@ -77,10 +77,15 @@ def test_a_fault_in_a_list_is_reported_by_line(suite, text, message):
         manifest(suite)
 
 
-def test_unlisted_images_are_left_out_with_a_note(tmp_path):
+def test_unlisted_images_are_left_out_and_counted(tmp_path):
     found = manifest(outex_suite(tmp_path, IMAGES, {"000": ([1], [5])}))
     assert found.table["id"].take(found.lists[0].test).to_pylist() == ["images/000005.ras"]
-    assert found.notes == ("4 images are in none of the suite's lists, and were left out",)
+    assert ("in no list", 4) in found.reading.skipped
+
+
+def test_globs_narrow_the_lists_of_a_suite(tmp_path):
+    found = manifest(outex_suite(tmp_path, IMAGES, {"000": ([0, 1], [4, 5])}), exclude="*[04].ras")
+    assert [(each.train.tolist(), each.test.tolist()) for each in found.lists] == [([0], [1])]
 
 
 def test_two_suites_are_not_mixed(suite):

@@ -49,9 +49,11 @@ def test_a_manifest_is_read_as_spreadsheets_and_people_save_it(tmp_path, images,
 
 def test_labels_that_look_the_same_are_one_class_and_a_difference_in_case_is_noted(tmp_path, images):
     found = manifest(put(tmp_path / "m.csv", "path,label\na/1.png,très\xa0fin\nb/é 2.png,tre\u0300s  fin\n"))
-    assert (found.table["label"].to_pylist(), found.notes) == (["très fin"] * 2, ())
+    assert (found.table["label"].to_pylist(), found.reading.warnings) == (["très fin"] * 2, ())
     found = manifest(put(tmp_path / "m.csv", "path,label\na/1.png,Dent\nb/é 2.png,dent\n"))
-    assert found.notes == ("the labels 'Dent' and 'dent' differ only in case, and count as two classes",)
+    assert found.reading.warnings == (
+        "The labels 'Dent' and 'dent' differ only in case, and count as two classes.",
+    )
 
 
 def test_parquet_labels_become_text_and_other_columns_keep_their_type(tmp_path, images):
@@ -101,14 +103,14 @@ def test_every_fault_is_reported_with_its_line(tmp_path, images):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("m.csv", "file,label\na/1.png,x\n", "no column called path .*'file,label'"),
+        ("m.csv", "Bild,label\na/1.png,x\n", "no column called path .*'Bild,label'.*--path-from"),
         ("m.csv", "", "no column called path"),
         ("m.csv", "path,label\n", "lists no image"),
         ("m.csv", "path,label,Label\na/1.png,x,y\n", "two columns called label"),
         ("m.csv", "path,label\na/1.png,dent, deep\n", "line 2: 3 cells under 2 headings"),
         ("m.csv", 'path,label\na/1.png,"dent\nb/2.png,x\n', "line 2: .*quote that is not closed"),
         ("m.csv", "path,label\na/1.png,é\n".encode("cp1252"), "line 2: the text is not UTF-8"),
-        ("m.xlsx", b"PK", "save the sheet as CSV"),
+        ("m.xlsx", b"PK", "cannot be read as a workbook"),
         ("m.parquet", "path\n", "not a Parquet manifest"),
     ],
 )

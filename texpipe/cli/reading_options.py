@@ -14,6 +14,29 @@ class ReadingOptions(Group):
     pattern: Annotated[
         str | None, Option(metavar="REGEX", help="Named groups take label, group and more from each path.")
     ] = None
+    label_from: Annotated[
+        str | None, Option(metavar="PLACE", help="The label's level of folders (from 1) or column, or none.")
+    ] = None
+    group_from: Annotated[str | None, Option(metavar="PLACE", help="The same for the group.")] = None
+    split_from: Annotated[str | None, Option(metavar="PLACE", help="The same for the split.")] = None
+    problem_from: Annotated[
+        str | None, Option(metavar="PLACE", help="The same for categories with a split each.")
+    ] = None
+    path_from: Annotated[str | None, Option(metavar="COLUMN", help="A manifest's column of images.")] = None
+    mask_from: Annotated[
+        str | None, Option(metavar="COLUMN", help="A manifest's column of masks to apply, or none.")
+    ] = None
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
+    include: Annotated[list[str] | None, Option(metavar="GLOB", help="Read only these images; repeats.")] = (
+        None
+    )
+    exclude: Annotated[list[str] | None, Option(metavar="GLOB", help="Leave these images out; repeats.")] = (
+        None
+    )
+    annotations: Annotated[
+        list[str] | None,
+        Option(metavar="GLOB", help="The files that are masks and no images, or none; repeats."),
+    ] = None
     masks: Annotated[str | None, Option(metavar="DIR", help="Masks, laid out like the images.")] = None
     mask_values: Annotated[
         str | None, Option(metavar="VALUES", help="The values of a mask that mark the pixels to describe.")

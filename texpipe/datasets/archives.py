@@ -8,6 +8,8 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from texpipe.datasets import names
+from texpipe.datasets.locators import SPARSE
+from texpipe.datasets.remarks import Remarks
 from texpipe.errors import InputError
 from texpipe.images.streams import Member, as_stream, fetch
 from texpipe.images.suffixes import IMAGES
@@ -16,7 +18,7 @@ _ENCRYPTED, _UTF8_NAMES = 0x1, 0x800
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 
 
-def members(archive: str, labels: dict[str, str]) -> Iterator[tuple[str, Member]]:
+def members(archive: str, labels: dict[str, str], remarks: Remarks) -> Iterator[tuple[str, Member]]:
     """An archive's images and lists. `labels` gains the text of WebDataset's `.cls` files, by sample."""
     try:
         with as_stream(fetch(archive)) as stream:
@@ -27,6 +29,8 @@ def members(archive: str, labels: dict[str, str]) -> Iterator[tuple[str, Member]
     for name, member in found.items():
         if name.lower().endswith(IMAGES + names.OUTEX_LISTS) and not names.is_stray_path(name):
             yield name, member
+        else:
+            remarks.skip(name)
 
 
 def sample_of(name: str) -> str:
@@ -63,11 +67,11 @@ def _tar(stream: BinaryIO, labels: dict[str, str]) -> Iterator[tuple[str, Member
             if entry.islnk() or entry.issym():
                 folder = posixpath.dirname(name) if entry.issym() else ""
                 links[name] = _clean(posixpath.join(folder, entry.linkname))
-            elif entry.isfile() and name.lower().endswith(".cls"):
+            elif entry.isfile() and name.lower().endswith(".cls") and not names.is_stray_path(name):
                 stream.seek(entry.offset_data)
                 labels[sample_of(name)] = stream.read(entry.size).decode().strip()
             elif entry.isfile():
-                files[name] = Member(entry.offset_data, entry.size)
+                files[name] = Member(entry.offset_data, SPARSE if entry.issparse() else entry.size)
         # tarfile takes a damaged or missing header for the end of the archive.
         stream.seek(tar.offset)
         if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):

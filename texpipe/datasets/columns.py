@@ -7,19 +7,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from texpipe.datasets import words
 from texpipe.errors import InputError
 
 STANDARD = ("id", "label", "group", "path", "mask", "stamp")
-_SIDES = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("test", "testing"), "test"),
-    **dict.fromkeys(("val", "valid", "validation"), "val"),
-}
-_ENDINGS = ["", *(gap + word for gap in ("", "_", "-", " ") for word in ("set", "data", "images"))]
-SPLITS = {name + ending: side for name, side in _SIDES.items() for ending in _ENDINGS}
 BATCH = 4096  # rows that are Python objects at a time; as Arrow they take a quarter of the memory
 MAX_TEXT = 2_000_000_000  # bytes in a column, since Arrow's strings have 32-bit offsets
 _SHOWN = 10
+_SIDES = "train", "test", "val", None
 
 
 class PublishedSplit(NamedTuple):
@@ -55,17 +50,50 @@ def in_standard_order(table: pa.Table) -> pa.Table:
     return table.select([*STANDARD, *(name for name in table.column_names if name not in STANDARD)])
 
 
-def split_from_column(table: pa.Table) -> tuple[PublishedSplit, ...]:
-    """Validation images are the test set only where there is no other."""
-    if "split" not in table.column_names:
-        return ()
+def set_aside(table: pa.Table, name: str) -> pa.Table:
+    """Free a name for texpipe's own use. A user's column of that name keeps its data as `name_column`."""
+    if name not in table.column_names:
+        return table
+    if table[name].null_count == len(table) and name in STANDARD:
+        return table.drop_columns(name)
+    free = f"{name}_column"
+    while free in table.column_names:
+        free += "_"
+    return table.rename_columns({name: free})
+
+
+def as_seen(texts: pa.ChunkedArray) -> pa.Array:
+    coded = texts.combine_chunks().dictionary_encode()
+    return pa.array(map(words.as_seen, coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
+
+
+def published_splits(table: pa.Table, warnings: list[str], *, problems: bool) -> tuple[PublishedSplit, ...]:
+    """From the column `split`: one split, or one for each value of the column `problem`."""
     coded = table["split"].fill_null("").combine_chunks().dictionary_encode()
-    sides = np.array([SPLITS.get(name.lower(), "") for name in coded.dictionary.to_pylist()])
-    train, test, val = (
-        np.flatnonzero((sides == s)[coded.indices.to_numpy()]) for s in ("train", "test", "val")
-    )
-    test = test if len(test) else val
-    return (PublishedSplit(None, train, test),) if len(train) and len(test) else ()
+    found_sides = [words.SPLITS.get(name.lower()) for name in coded.dictionary.to_pylist()]
+    if "train" not in found_sides:  # otherwise `train_extra` is on neither side
+        found_sides = list(map(words.side_of, coded.dictionary.to_pylist()))
+    sides = np.array(list(map(_SIDES.index, found_sides)), np.int8)[coded.indices.to_numpy()]
+    # A dataset without any label may still be split, for regression.
+    labelled = table["label"].is_valid().to_numpy() | (table["label"].null_count == len(table))
+    members: dict[str | None, NDArray[np.int64]] = {None: np.arange(len(table))}
+    if problems:
+        rows = pa.table({"problem": table["problem"], "row": members.pop(None)}).drop_null()
+        for each in rows.group_by("problem", use_threads=False).aggregate([("row", "list")]).to_pylist():
+            members[each["problem"]] = np.array(each["row_list"])
+    found = []
+    for problem, own in members.items():
+        train, test, val = (own[sides[own] == side] for side in range(3))
+        where = "" if problem is None else f" of {problem}"
+        tested = test if labelled[test].any() else val
+        if usable := bool(labelled[train].any() and labelled[tested].any()):
+            found.append(PublishedSplit(problem, train, tested))
+        if len(train) and len(test) and not labelled[test].any():
+            instead = "the validation images are tested" if usable else "the split is not used"
+            warnings.append(f"The test images{where} have no labels, so {instead}.")
+        elif problem is not None and not usable:
+            warnings.append(f"The images{where} lack a training or a test side, and are in no split.")
+    return tuple(found)
 
 
 def refuse(source: str, faults: Sequence[str]) -> None:

@@ -1,89 +1,156 @@
-"""Labels, groups and splits from paths: the folders that hold the images, or a pattern."""
+"""Labels, groups, splits and problems from the folders that hold the images."""
 
-import re
+from collections import Counter
 
 import pyarrow as pa
 
-from texpipe.datasets import names
-from texpipe.datasets.columns import BATCH, SPLITS, STANDARD, with_column
-from texpipe.errors import InputError
+from texpipe.datasets import levels, words
+from texpipe.datasets.columns import with_column
+from texpipe.datasets.levels import Folder, Step, at_depth, at_level, first_fork, names_of, names_under
+from texpipe.datasets.remarks import Remarks
+from texpipe.datasets.split_folders import find_split, holds_problems
 
-Folder = list[str]
+Steps = list[Step | None]  # one for each folder
 
 
-def label_by_folders(table: pa.Table, shards: bool) -> pa.Table:
-    """Read paths as `[split/]class/[group/]...`, keeping any label that an archive gave."""
-    coded = _parents(table["id"])
-    folders: list[Folder] = [path.split("/") if path else [] for path in coded.dictionary.to_pylist()]
-    folders = _unwrapped([_without_shard(folder) for folder in folders] if shards else folders)
-    depth = next((depth for depth in (0, 1) if _are_splits(folders, depth)), None)
+def label_by_folders(table: pa.Table, chosen: dict[str, int], remarks: Remarks, *, shards: bool) -> pa.Table:
+    """Read paths as `[problem/][split/]class/[group/]...`, keeping any label that an archive gave.
 
-    def column(level: int) -> pa.Array:
-        found = [folder[level] if level < len(folder) else None for folder in folders]
-        return pa.array(found, pa.string()).take(coded.indices)
-
-    if depth is not None:
-        table = with_column(table, "split", column(depth))
-        folders = [folder[:depth] + folder[depth + 1 :] for folder in folders]
+    The parts for which the user has `chosen` no level are looked for in the other levels.
+    """
+    folders, places = levels.folders_of(table["id"])
+    parts = {part: at_level(folders, level) for part, level in chosen.items()}
+    rest = (
+        [tuple(step for step in f if step.level not in chosen.values()) for f in folders]
+        if chosen
+        else folders
+    )
+    rest = levels.without_wrappers(list(map(levels.without_shard, rest)) if shards else rest)
+    if "split" not in parts and (found := find_split(rest)):
+        rest, parts["split"] = found
+        _doubt_split(rest, parts["split"], remarks)
+    if "split" in parts:
+        rest = _around_split(rest, parts, remarks)
     if table["label"].null_count < len(table):
-        return table
-    return with_column(with_column(table, "label", column(0)), "group", column(1))
-
-
-def label_by_pattern(table: pa.Table, pattern: str) -> pa.Table:
-    """Each named group of a regular expression, searched for in the id, becomes a column."""
-    example = r"as in '(?P<label>[A-Za-z]+)_\d+'"
-    try:
-        expression = re.compile(pattern)
-    except re.error as error:
-        raise InputError(f"pattern {pattern}: {error}; expected a regular expression, {example}") from None
-    if not expression.groupindex:
-        raise InputError(f"pattern {pattern} has no named group; name what it finds, {example}")
-    if taken := sorted(set(expression.groupindex) & set(STANDARD) - {"label", "group"}):
-        raise InputError(f"pattern {pattern}: the name {taken[0]!r} is texpipe's own; choose another")
-    columns: dict[str, list[pa.Array]] = {name: [] for name in expression.groupindex}
-    for start in range(0, len(table), BATCH):
-        ids = table["id"].slice(start, BATCH).to_pylist()
-        matches = [match for match in map(expression.search, ids) if match]
-        if len(matches) < len(ids):
-            odd = next(path for path in ids if not expression.search(path))
-            raise InputError(f"pattern {pattern} does not match {odd}; it must match every image's path")
-        for name, chunks in columns.items():
-            chunks.append(pa.array([match[name] or None for match in matches], pa.string()))
-    for name, chunks in columns.items():
-        table = with_column(table, name, pa.chunked_array(chunks))
+        remarks.sources["label"] = ".cls files"
+    else:
+        _find_label_and_group(rest, parts, remarks)
+    for part, steps in parts.items():
+        if any(steps):
+            values = pa.array([step and step.name for step in steps], pa.string())
+            table = with_column(table, part, values.take(places))
+            remarks.sources[part] = "level " + " or ".join(map(str, sorted({s.level for s in steps if s})))
     return table
 
 
-def _parents(ids: pa.ChunkedArray) -> pa.DictionaryArray:
-    """The folder of each id. Slices keep the temporary copies small."""
-    parts = [
-        pa.array([path.rpartition("/")[0] for path in ids.slice(start, BATCH).to_pylist()], pa.string())
-        for start in range(0, len(ids), BATCH)
+def _around_split(rest: list[Folder], parts: dict[str, Steps], remarks: Remarks) -> list[Folder]:
+    """Take away the folders above a split, unless they are the classes, as in `bark/train/1.png`."""
+    sides = parts["split"]
+    level = _level(sides)
+    above = [tuple(step for step in folder if step.level < level) for folder in rest]
+    below = [folder[len(outer) :] for folder, outer in zip(rest, above, strict=True)]
+    if not (any(below) or "label" in parts):
+        return rest
+    fork = first_fork([f for f, side in zip(above, sides, strict=True) if side and words.side_of(side.name)])
+    if fork is None or "problem" in parts:
+        return below
+    outer = [Step(f[fork].level, "/".join(s.name for s in f[fork:])) if f[fork:] else None for f in above]
+    inner = parts.get("label") or at_depth(below, first_fork(below) or 0)
+    verdict = _level(inner) > level if "label" in parts else holds_problems(outer, sides, inner)
+    if verdict:
+        parts["problem"] = outer
+        return below
+    if verdict is None:
+        remarks.doubts["label"] = [
+            f"{_shown(outer)} holds the classes: --label-from {_level(outer)}",
+            f"{_shown(inner)} holds the classes, and those are problems: --label-from {_level(inner)}",
+        ]
+    return rest
+
+
+def _find_label_and_group(rest: list[Folder], parts: dict[str, Steps], remarks: Remarks) -> None:
+    guessed = "label" not in parts
+    if guessed:
+        parts["label"] = _labels(rest, under_split="split" in parts)
+    labels = parts["label"]
+    if "group" in parts or not any(labels):
+        return
+    below = [
+        tuple(step for step in folder if label and step.level > label.level)
+        for folder, label in zip(rest, labels, strict=True)
     ]
-    return pa.chunked_array(parts).dictionary_encode().combine_chunks()
+    inner = [at_depth(below, depth) for depth in range(max(map(len, below)))]
+    branching = [steps for steps in inner if _branches(labels, steps)]
+    if branching:
+        parts["group"] = groups = branching[0]
+        if guessed:
+            _doubt_labels(labels, groups, remarks)
+        for deeper in branching[1:]:
+            _weigh_deeper_groups(labels, groups, deeper, remarks)
+    elif not guessed and (fork := first_fork(rest)) is not None:
+        parts["group"] = at_depth(rest, fork)  # as in `patient/tumour/1.png`
+    elif inner and len(names_of(inner[0])) > 1:
+        parts["group"] = inner[0]
 
 
-def _without_shard(folder: Folder) -> Folder:
-    """An archive is no level of the layout, unless its name is a split's, as in `train-0001.tar`."""
-    kept = []
-    for part in folder:
-        if not part.lower().endswith(names.ARCHIVES):
-            kept.append(part)
-        elif split := next((word for word in re.split(r"[\W_\d]+", part.lower()) if word in SPLITS), None):
-            kept.append(split)
-    return [part for i, part in enumerate(kept) if i == 0 or part not in SPLITS or part != kept[i - 1]]
+def _labels(rest: list[Folder], *, under_split: bool) -> Steps:
+    """The first level that branches: a folder that holds everything is no class, unless it is the last."""
+    fork, deepest = first_fork(rest), max(map(len, rest))
+    for depth in range(deepest if fork is None else fork) if under_split else ():
+        if all(map(words.is_sound, names_of(steps := at_depth(rest, depth)))):
+            return steps
+    if fork is not None:
+        return at_depth(rest, fork)
+    lone = at_depth(rest, max(0, deepest - 1))
+    return [None if step is None or step.name.lower() in words.SPLITS else step for step in lone]
 
 
-def _unwrapped(folders: list[Folder]) -> list[Folder]:
-    """Drop the folders that hold everything, as `photos/` does in most archives, but not a lone class."""
-    deepest = max(map(len, folders))
-    forks = (depth for depth in range(deepest) if len({f[depth] for f in folders if depth < len(f)}) > 1)
-    start = next(forks, max(0, deepest - 1))
-    return [folder[start:] for folder in folders]
+def _doubt_split(rest: list[Folder], sides: Steps, remarks: Remarks) -> None:
+    if not any(rest) and not all(map(words.side_of, names_of(sides))):
+        remarks.doubts["label"] = [
+            f"{_shown(sides)} holds the classes: --label-from {_level(sides)}",
+            "it holds a split of images without labels: --label-from none",
+        ]
 
 
-def _are_splits(folders: list[Folder], depth: int) -> bool:
-    """A class may be called `train`, but not beside one called `test`."""
-    sides = {SPLITS.get(folder[depth].lower()) for folder in folders if depth < len(folder)}
-    return len(sides - {None}) > 1 or (bool(sides) and None not in sides and depth == 0)
+def _doubt_labels(labels: Steps, groups: Steps, remarks: Remarks) -> None:
+    under = names_under(labels, groups)
+    verdicts = sum(map(words.are_verdicts, under.values())) > 1 and not any(map(words.is_sound, under))
+    wrapped = len(under) == 1 and words.is_wrapper(next(iter(under)))  # `images/bark` beside `docs`
+    if verdicts or wrapped:
+        outer, inner = _level(labels), _level(groups)
+        remarks.doubts.setdefault(
+            "label",
+            [
+                f"{_shown(labels)} holds the classes: --label-from {outer}",
+                f"{_shown(groups)} holds the classes: --label-from {inner}"
+                f"; or, for those of one folder alone, --include '{min(under)}'",
+            ],
+        )
+
+
+def _weigh_deeper_groups(labels: Steps, groups: Steps, deeper: Steps, remarks: Remarks) -> None:
+    """Names that recur in other classes, such as `40X`, are conditions. Others may be parts or patients."""
+    if _branches(deeper, labels) or len(names_under(labels, deeper)) < 2:
+        return
+    option = f"--group-from {_level(deeper)}"
+    if _branches(deeper, groups):
+        remarks.doubts["group"] = [
+            f"{_shown(groups)} holds the groups: --group-from {_level(groups)}",
+            f"{_shown(deeper)} holds the groups, and each has images in several of those: {option}",
+        ]
+    elif _branches(groups, deeper):
+        remarks.warnings.append(f"The groups could also be those of {_shown(deeper)}: {option}.")
+
+
+def _branches(parents: Steps, children: Steps) -> bool:
+    return any(len(found) > 1 for found in names_under(parents, children).values())
+
+
+def _level(steps: Steps) -> int:
+    return max(counts := Counter(step.level for step in steps if step), key=counts.__getitem__, default=0)
+
+
+def _shown(steps: Steps) -> str:
+    first = sorted(names_of(steps))
+    return f"level {_level(steps)} ({', '.join(first[:3])}{', …' if first[3:] else ''})"

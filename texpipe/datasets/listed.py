@@ -1,135 +1,132 @@
 """A manifest file's rows, checked against the files that they name."""
 
-import os
 import posixpath
-import unicodedata
-from functools import cached_property
 from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from texpipe.datasets import locators, names
-from texpipe.datasets.columns import BATCH, SPLITS, refuse, with_column, within_limit
-from texpipe.datasets.listing import list_location
+from texpipe.datasets import names, words
+from texpipe.datasets.annotations import Annotations
+from texpipe.datasets.columns import BATCH, refuse, set_aside, with_column, within_limit
+from texpipe.datasets.finder import Entry, Finder
+from texpipe.datasets.globs import selected
+from texpipe.datasets.headings import with_roles
 from texpipe.datasets.masks import joint_stamp
+from texpipe.datasets.options import DatasetOptions
+from texpipe.datasets.remarks import Remarks
 from texpipe.datasets.sheets import read_sheet
-from texpipe.datasets.walk import stamp_of
-from texpipe.errors import InputError
-from texpipe.locations import absolute, is_remote
 
-Entry = tuple[str, str, str | None]  # id, locator, stamp
 Fault = tuple[int, str]  # a row, and what is wrong with it
 
 
-def read_listed(location: str) -> pa.Table:
+def read_listed(options: DatasetOptions, remarks: Remarks) -> tuple[pa.Table, Annotations]:
     """Paths are relative to the manifest's folder. Every fault is reported with its line."""
-    sheet, lines = read_sheet(location)
-    unit = "row" if location.lower().endswith(".parquet") else "line"
-    finder, faults = _Finder(locators.base_of(location)), list[Fault]()
-    batches = (_files(sheet.slice(at, BATCH), at, finder, faults) for at in range(0, len(sheet), BATCH))
+    location = options.location
+    sheet, lines = read_sheet(options, remarks)
+    sheet, headings = with_roles(sheet, options, remarks)
+    unit = "row" if location.lower().endswith((".parquet", *names.WORKBOOKS)) else "line"
+    finder, faults = Finder(options), list[Fault]()
+    side = words.side_of(posixpath.basename(location))
+    batches = (_files(sheet.slice(at, BATCH), at, finder, side, faults) for at in range(0, len(sheet), BATCH))
     files = pa.concat_tables(within_limit(batches))
+    if options.include or options.exclude:
+        written = pc.replace_substring(sheet["path"], "\\", "/").fill_null("")
+        kept = selected(pc.coalesce(files["id"], written), options, remarks)
+        places = np.cumsum(kept) - 1
+        faults = [(int(places[row]), fault) for row, fault in faults if kept[row]]
+        sheet, files, lines = sheet.filter(kept), files.filter(kept), lines[kept]
     first = pc.index_in(files["id"], files["id"], skip_nulls=True).fill_null(-1).to_numpy()
     for row in np.flatnonzero((first >= 0) & (first != np.arange(len(first)))).tolist():
         faults.append((row, f"{sheet['path'][row]} is a duplicate of {unit} {lines[first[row]]}"))
-    faults += _empty_cells(sheet) + _unknown_splits(sheet)
+    for part in filter(headings.__contains__, ("label", "group")):
+        gaps = _gaps(sheet, part, split="split" in headings)
+        if headings[part] == part or part in options.choices:
+            faults += [(row, f"the {part} is empty") for row in gaps]
+        elif gaps:  # the column was a guess, so this stops only what uses it
+            remarks.doubts.setdefault(part, []).append(
+                f"column {headings[part]} holds the {part}, but is empty in {unit} {lines[gaps[0]]}: "
+                f"fill it in, or give --{part}-from another column or none"
+            )
+    faults += _unknown_splits(sheet) if "split" in headings else []
     refuse(location, [f"{unit} {lines[row]}: {fault}" for row, fault in sorted(faults, key=itemgetter(0))])
+    if finder.guessed:
+        text, name = finder.guessed[0]
+        remarks.warnings.append(f"{len(finder.guessed):,} of the paths were found by name: {text} is {name}.")
+    annotations = _annotations(files["id"], sheet, headings.get("annotations"), finder, remarks)
+    for name in [name for name in sheet.column_names if name.lower() in ("id", "stamp")]:
+        sheet = set_aside(sheet, name)
     for name in files.column_names:
         sheet = with_column(sheet, name, files[name])
-    for name in {"label", "group"}.intersection(sheet.column_names):
-        sheet = with_column(sheet, name, _as_seen(sheet[name]))
-    return sheet
+    return sheet, annotations
 
 
-def _files(rows: pa.Table, start: int, finder: _Finder, faults: list[Fault]) -> pa.Table:
+def _files(rows: pa.Table, start: int, finder: Finder, side: str | None, faults: list[Fault]) -> pa.Table:
     found: list[tuple[str | None, ...]] = []
-    masks = rows["mask"].to_pylist() if "mask" in rows.column_names else [None] * len(rows)
-    for row, (path, mask) in enumerate(zip(rows["path"].to_pylist(), masks, strict=True), start):
-        image, region = path and finder.find(path), mask and finder.find(mask)
-        if not image:
-            faults.append((row, f"there is no file {path}" if path else "the path is empty"))
-        if mask and not region:
-            faults.append((row, f"there is no mask {mask}"))
-        name, locator, stamp = image or (None, None, None)
+    paths, masks, splits = (
+        rows[name].to_pylist() if name in rows.column_names else [None] * len(rows)
+        for name in ("path", "mask", "split")
+    )
+    for row, (path, mask, split) in enumerate(zip(paths, masks, splits, strict=True), start):
+        own = words.side_of(str(split)) if split else side
+        images, regions = (
+            finder.find(path, own) if path else [],
+            finder.find(mask, own, mask=True) if mask else [],
+        )
+        if len(images) != 1:
+            faults.append((row, _not_one("file", path, images) if path else "the path is empty"))
+        if mask and len(regions) != 1:
+            faults.append((row, _not_one("mask", mask, regions)))
+        name, locator, stamp = images[0] if len(images) == 1 else (None, None, None)
         found.append(
-            (name, locator, joint_stamp(stamp, region[2]), region[1])
-            if region
+            (name, locator, joint_stamp(stamp, regions[0][2]), regions[0][1])
+            if regions
             else (name, locator, stamp, None)
         )
     columns = [pa.array(column, pa.string()) for column in zip(*found, strict=True)]
     return pa.table(columns, ["id", "path", "stamp", "mask"])
 
 
-def _as_seen(texts: pa.ChunkedArray) -> pa.Array:
-    """Cells that look the same are the same, whatever their kind of space or encoding of accents."""
-    coded = texts.combine_chunks().dictionary_encode()
-    seen = [" ".join(unicodedata.normalize("NFC", text).split()) for text in coded.dictionary.to_pylist()]
-    return pa.array(seen, pa.string()).take(coded.indices)
+def _not_one(kind: str, text: str, found: list[Entry]) -> str:
+    if not found:
+        return f"there is no {kind} {text}"
+    return f"{text} could be {found[0][0]} or {found[1][0]}; write its path from the manifest's folder"
 
 
-def _empty_cells(sheet: pa.Table) -> list[Fault]:
-    """A column may be empty throughout, as in an unlabelled dataset, but not in places."""
-    return [
-        (row, f"the {name} is empty")
-        for name in ("label", "group")
-        if name in sheet.column_names and 0 < sheet[name].null_count < len(sheet)
-        for row in pc.indices_nonzero(pc.is_null(sheet[name])).to_pylist()
-    ]
+def _annotations(
+    ids: pa.ChunkedArray, sheet: pa.Table, heading: str | None, finder: Finder, remarks: Remarks
+) -> Annotations:
+    """The files in a column of masks that is not applied. It may hold outlines or notes instead."""
+    found: Annotations = {}
+    if heading is not None and sheet[heading].type == pa.string():
+        for name, cell in zip(ids.to_pylist(), sheet[heading].to_pylist(), strict=True):
+            if (
+                cell
+                and names.is_listed(posixpath.basename(cell))
+                and len(masks := finder.find(cell, mask=True)) == 1
+            ):
+                found[name] = [masks[0][1]]
+                remarks.masks.append(masks[0][0])
+    return found
+
+
+def _gaps(sheet: pa.Table, part: str, *, split: bool) -> list[int]:
+    """A column may be empty throughout, or for all the test images, but not in places."""
+    empty = sheet[part].is_null().to_numpy()
+    if split and part == "label":
+        tests = [name for name, side in words.SPLITS.items() if side == "test"]
+        tested = pc.is_in(pc.utf8_lower(sheet["split"]), pa.array(tests)).to_numpy()
+        if empty[tested].all():
+            return [] if empty.all() else np.flatnonzero(empty & ~tested).tolist()
+    return [] if empty.all() else np.flatnonzero(empty).tolist()
 
 
 def _unknown_splits(sheet: pa.Table) -> list[Fault]:
-    if "split" not in sheet.column_names or sheet["split"].null_count == len(sheet):
+    if sheet["split"].null_count == len(sheet):
         return []
-    odd = pc.invert(pc.is_in(pc.utf8_lower(sheet["split"]), pa.array(list(SPLITS))))
+    odd = pc.invert(pc.is_in(pc.utf8_lower(sheet["split"]), pa.array(list(words.SPLITS))))
     return [
         (row, f"the split is {sheet['split'][row].as_py() or 'empty'}; expected train, test or val")
         for row in pc.indices_nonzero(odd).to_pylist()
     ]
-
-
-class _Finder:
-    """Finds files as Windows and macOS would, whatever their case and however their accents are encoded."""
-
-    def __init__(self, base: str) -> None:
-        self.base = base
-
-    def find(self, text: str) -> Entry | None:
-        path = text.replace("\\", "/")
-        path = absolute(path) if "://" in path else posixpath.normpath(path)
-        path = path.removeprefix(f"{self.base}/")
-        outside = os.path.isabs(path) or is_remote(path)
-        if is_remote(self.base) and not outside:
-            if path.startswith("../"):
-                scheme, _, rest = self.base.partition("://")
-                return self._stat(path, f"{scheme}://{posixpath.normpath(f'{rest}/{path}')}")
-            # One listing costs a thousandth of a request for each file.
-            return self._listed(path) or self._stat(path, path)
-        return self._stat(path, path) or (None if outside else self._listed(path))
-
-    def _stat(self, name: str, path: str) -> Entry | None:
-        try:
-            return name, path, stamp_of(locators.locate(self.base, path)[0])
-        except PermissionError:
-            return name, path, None
-        except OSError, ValueError:
-            return None
-
-    def _listed(self, path: str) -> Entry | None:
-        alike = self._by_folded_name.get(_folded(path), [])
-        return next((entry for entry in alike if entry[0] == path), alike[0] if len(alike) == 1 else None)
-
-    @cached_property
-    def _by_folded_name(self) -> dict[str, list[Entry]]:
-        found: dict[str, list[Entry]] = {}
-        try:
-            images = list_location(self.base, lambda _: None).images
-        except InputError:  # the manifest need not name anything in what cannot be listed
-            return found
-        for entry in zip(*(images[name].to_pylist() for name in ("id", "path", "stamp")), strict=True):
-            found.setdefault(_folded(entry[0]), []).append(entry)
-        return found
-
-
-def _folded(path: str) -> str:
-    return unicodedata.normalize("NFC", names.printable(path)).casefold()

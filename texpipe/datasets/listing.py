@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from texpipe.datasets import locators, names
 from texpipe.datasets.columns import BATCH, within_limit
-from texpipe.datasets.walk import Found, Note, stamp_of, walk
+from texpipe.datasets.remarks import Remarks
+from texpipe.datasets.walk import Found, stamp_of, walk
 from texpipe.errors import InputError
 from texpipe.images.streams import ZARR
 from texpipe.images.suffixes import IMAGES
@@ -26,24 +27,26 @@ class Listing:
     shards: bool  # whether ids start with the path of an archive
 
 
-def list_location(location: str, note: Note) -> Listing:
+def list_location(location: str, remarks: Remarks) -> Listing:
     """Archives in a folder are read only if it has no loose image: beside images they are mostly copies."""
     name = os.path.basename(location)
     if not locators.is_file(location):
         archives: list[Found] = []
-        loose = _listing(_loose(walk(location, note), archives))
+        loose = _listing(_loose(walk(location, remarks), archives))
         if not archives:
             return loose
         if len(loose.images):
             example = names.printable(min(archives)[0])
-            note(f"{len(archives)} archives beside loose images were not read, such as {example}")
+            remarks.warnings.append(f"Archives beside loose images were not read, such as {example}.")
+            for path, _ in archives:
+                remarks.skip(path)
             return loose
-        return _listing(_members(location, archives, prefixed=True), shards=True)
+        return _listing(_members(location, archives, remarks, prefixed=True), shards=True)
     if name.lower().endswith(names.COMPRESSED_ARCHIVES):
         raise InputError(f"{location} cannot be read in place; unpack it, or repack it as .zip or plain .tar")
     found = [(name, stamp_of(location))]
     if name.lower().endswith(names.ARCHIVES):
-        return _listing(_members(locators.base_of(location), found, prefixed=False))
+        return _listing(_members(locators.base_of(location), found, remarks, prefixed=False))
     return _listing(_loose(found if name.lower().endswith((*IMAGES, ZARR)) else [], []))
 
 
@@ -58,12 +61,12 @@ def _loose(found: Iterable[Found], archives: list[Found]) -> Iterator[Row]:
             yield shown, locators.locator(path), stamp, None
 
 
-def _members(base: str, archives: list[Found], *, prefixed: bool) -> Iterator[Row]:
+def _members(base: str, archives: list[Found], remarks: Remarks, *, prefixed: bool) -> Iterator[Row]:
     from texpipe.datasets.archives import members, sample_of
 
     for archive, stamp in archives:
         labels: dict[str, str] = {}
-        for name, member in members(f"{base}/{archive}", labels):
+        for name, member in members(f"{base}/{archive}", labels, remarks):
             yield (
                 names.printable(f"{archive}/{name}" if prefixed else name),
                 locators.locator(archive, member),

@@ -4,13 +4,14 @@ import json
 import os
 
 from texpipe.datasets import names
-from texpipe.errors import InputError
+from texpipe.errors import ImageError, InputError
 from texpipe.images.streams import ZARR, Member, is_zarr, read_bytes
 from texpipe.images.suffixes import IMAGES
 from texpipe.locations import is_remote
 
 _SPECIAL = "\0"  # starts no file name
 ABSENT = ""  # the locator of a file that should exist and does not
+SPARSE = -1  # as the size of a tar's member that is stored in pieces
 
 
 def locator(path: str, member: Member | None = None) -> str:
@@ -31,6 +32,8 @@ def locate(base: str, text: str) -> tuple[str, Member | None]:
     if text == ABSENT:
         raise FileNotFoundError
     path, member = unpack(text)
+    if member and member.size == SPARSE:
+        raise ImageError("the archive holds it as a sparse file, which cannot be read in place; unpack it")
     return path if os.path.isabs(path) or is_remote(path) else f"{base}/{path}", member
 
 

@@ -10,10 +10,13 @@ import pyarrow.compute as pc
 
 from texpipe.datasets import locators, names
 from texpipe.datasets.columns import PublishedSplit, refuse, with_column
+from texpipe.datasets.globs import selected
 from texpipe.datasets.listing import Listing
-from texpipe.datasets.walk import Note
+from texpipe.datasets.options import DatasetOptions
+from texpipe.datasets.remarks import Remarks
 from texpipe.errors import InputError
 
+LISTS = "the Outex lists"
 _LIST = re.compile(r"(.*/)?(\d{3})/(train|test|classes)\.txt", re.IGNORECASE)
 _SEPARATOR = re.compile(r'[\s,;"]+')
 
@@ -37,7 +40,7 @@ def outex_problems(location: str, listing: Listing) -> Problems:
 
 
 def read_outex(
-    base: str, listing: Listing, problems: Problems, note: Note
+    base: str, listing: Listing, problems: Problems, options: DatasetOptions, remarks: Remarks
 ) -> tuple[pa.Table, tuple[PublishedSplit, ...]]:
     ids = listing.images["id"].to_pylist()
     suite = posixpath.dirname(posixpath.dirname(next(iter(next(iter(problems.values())).values()))))
@@ -66,11 +69,13 @@ def read_outex(
             refuse(f"{base}/{lists[side]}", faults if lines[side] else ["it lists no image"])
             sides[problem, side] = sorted(listed)
     kept = sorted(labels)
-    if len(kept) < len(ids):
-        note(f"{len(ids) - len(kept)} images are in none of the suite's lists, and were left out")
+    remarks.skipped["in no list"] += len(ids) - len(kept)
+    remarks.sources |= {"label": LISTS, "split": LISTS}
     table = with_column(listing.images.take(kept), "label", [labels[row] for row in kept])
-    return table, tuple(
-        PublishedSplit(p, np.searchsorted(kept, sides[p, "train"]), np.searchsorted(kept, sides[p, "test"]))
+    chosen = selected(table["id"], options, remarks)
+    left = np.array(kept)[chosen]
+    return table.filter(chosen), tuple(
+        PublishedSplit(p, *(np.flatnonzero(np.isin(left, sides[p, side])) for side in ("train", "test")))
         for p in problems
     )
 

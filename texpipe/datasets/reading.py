@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+_KINDS = 6  # of skipped files, in the lines for people
+
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
@@ -31,11 +33,13 @@ class Reading:
         parts = [self._part("label"), self._part("group"), self._part("split")]
         if self.problem:
             parts.append(self._part("problem"))
-        left_out = [f"{count:,} {kind}" for kind, count in self.skipped]
+        left_out = [f"{count:,} {kind}" for kind, count in self.skipped[:_KINDS]]
+        if others := sum(count for _, count in self.skipped[_KINDS:]):
+            left_out.append(f"{others:,} of other kinds")
         if self.masks:
             left_out.insert(0, f"{_counted(self.masks, 'mask', 'masks')} (such as {self.mask_example})")
         lines = f"Found {counts}.", f"Read {'; '.join(parts)}."
-        return (*lines, f"Not taken for images: {', '.join(left_out)}.") if left_out else lines
+        return (*lines, f"Files not taken for images: {', '.join(left_out)}.") if left_out else lines
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self) | {

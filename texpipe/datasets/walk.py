@@ -7,10 +7,11 @@ import math
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from texpipe.datasets import names
+from texpipe.datasets.remarks import Remarks
 from texpipe.errors import InputError
 from texpipe.images.streams import ZARR, is_zarr
 from texpipe.locations import bucket_and_key, explained, is_remote
@@ -19,15 +20,14 @@ if TYPE_CHECKING:
     from obstore import ObjectMeta
 
 Found = tuple[str, str | None]  # a relative path and its stamp
-Note = Callable[[str], None]
 
 # File systems round times to as much as two seconds, so a file this young can change and keep its times.
 _SETTLING_NS = 2_000_000_000
 
 
-def walk(root: str, note: Note) -> Iterator[Found]:
+def walk(root: str, remarks: Remarks) -> Iterator[Found]:
     """The images, archives and lists under `root`, in no particular order. A Zarr folder is one image."""
-    return _walk_bucket(root) if is_remote(root) else _walk_folder(root, note)
+    return _walk_bucket(root, remarks) if is_remote(root) else _walk_folder(root, remarks)
 
 
 def objects_under(root: str, *, wary: bool = True) -> list[Found]:
@@ -75,7 +75,7 @@ def _joint_stamp(parts: list[Found]) -> str | None:
     return hashlib.sha256(repr(sorted(parts)).encode()).hexdigest()[:32] if all(s for _, s in parts) else None
 
 
-def _walk_folder(root: str, note: Note) -> Iterator[Found]:
+def _walk_folder(root: str, remarks: Remarks) -> Iterator[Found]:
     # Links wait until the real folders are done, and no folder is listed twice, so loops end and a
     # shortcut to a class does not become a second class.
     folders, links, seen = [""], deque[str](), set[str]()
@@ -91,7 +91,7 @@ def _walk_folder(root: str, note: Note) -> Iterator[Found]:
                 yield prefix[:-1], _joint_stamp(objects_under(real))
             elif not (prefix and os.path.exists(f"{real}/{names.STORE_MARKER}")):
                 inner: list[os.DirEntry[str]] = []
-                yield from _files_in(real, prefix, inner, note)
+                yield from _files_in(real, prefix, inner, remarks)
                 for entry in sorted(inner, key=lambda entry: entry.name):
                     (links if entry.is_symlink() else folders).append(f"{prefix}{entry.name}/")
         except OSError as error:
@@ -101,7 +101,7 @@ def _walk_folder(root: str, note: Note) -> Iterator[Found]:
             ) from None
 
 
-def _files_in(folder: str, prefix: str, inner: list[os.DirEntry[str]], note: Note) -> Iterator[Found]:
+def _files_in(folder: str, prefix: str, inner: list[os.DirEntry[str]], remarks: Remarks) -> Iterator[Found]:
     """The files of one folder; its folders are added to `inner`."""
     settled, figures = time.time_ns() - _SETTLING_NS, _report_files(folder)
     with os.scandir(folder) as entries:
@@ -109,17 +109,27 @@ def _files_in(folder: str, prefix: str, inner: list[os.DirEntry[str]], note: Not
             name = entry.name
             try:
                 if entry.is_file():
-                    if names.is_listed(name) and name not in figures:
+                    if name in figures:
+                        continue
+                    if names.is_listed(name):
                         yield prefix + name, _local_stamp(entry.stat(), settled)
-                elif not names.is_stray_folder(name):
+                    else:
+                        remarks.skip(prefix + name)
+                elif names.is_stray_folder(name):
+                    remarks.skip(name)
+                else:
                     entry.stat()  # raises for a link that leads nowhere
                     if entry.is_dir():
                         inner.append(entry)
+                    else:
+                        remarks.skip(prefix + name)
             except OSError as error:
                 if names.is_listed(name):
                     yield prefix + name, None  # reading it will fail, and say why
                 elif error.errno == errno.ENOENT:
-                    note(f"{names.printable(prefix + name)} is a link to nothing, and was left out")
+                    remarks.warnings.append(
+                        f"{names.printable(prefix + name)} is a link to nothing, and was left out."
+                    )
                 elif error.errno != errno.ELOOP:
                     raise
 
@@ -140,7 +150,7 @@ def _objects(root: str) -> Iterator[Found]:
             yield from ((meta["path"][start:], _remote_stamp(meta)) for meta in batch)
 
 
-def _walk_bucket(root: str) -> Iterator[Found]:
+def _walk_bucket(root: str, remarks: Remarks) -> Iterator[Found]:
     # A store holds nothing that is listed but its Zarr folders, so only they wait for the markers.
     zarrs: dict[str, list[Found]] = {}
     stores = []
@@ -153,6 +163,8 @@ def _walk_bucket(root: str) -> Iterator[Found]:
             stores.append(f"{folder}/")
         elif names.is_listed(name) and not names.is_stray_path(folder):
             yield path, stamp
+        else:
+            remarks.skip(path)
     for path, parts in zarrs.items():
         if not (path.startswith(tuple(stores)) or names.is_stray_path(path)):
             yield path, _joint_stamp(parts)

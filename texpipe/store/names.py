@@ -6,7 +6,7 @@ from itertools import count
 
 import pyarrow as pa
 
-from texpipe.datasets.options import DatasetOptions
+from texpipe.datasets.options import CHOICES, GLOBS, DatasetOptions
 from texpipe.locations import is_remote
 from texpipe.store.selection import first_places
 from texpipe.store.snapshots import MANIFEST, options_of
@@ -15,8 +15,8 @@ from texpipe.store.store import Store
 
 
 def different_reading(first: DatasetOptions, second: DatasetOptions) -> list[str]:
-    """The options by which the same files would give other rows."""
-    keys = "masks", "mask_values", "page", "band", "nodata", "patch", "stride"
+    """The options by which the same files would give other rows, or other labels."""
+    keys = "masks", "mask_values", "page", "band", "nodata", "patch", "stride", "pattern", *CHOICES, *GLOBS
     return [key for key in keys if repr(getattr(first, key)) != repr(getattr(second, key))]
 
 

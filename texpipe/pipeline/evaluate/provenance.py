@@ -55,9 +55,8 @@ def _source(snapshot: Snapshot) -> Json:
 
 def command_for(experiment: Experiment) -> str:
     """The command line that runs an experiment."""
-    dataset, usual = vars(experiment.dataset), Experiment(dataset=DatasetOptions(location=""), descriptors=())
-    options = [(key, value) for key, value in dataset.items() if value != getattr(usual.dataset, key)][1:]
-    options += [("descriptor", spec) for spec in experiment.descriptors]
+    usual = Experiment(dataset=DatasetOptions(location=""), descriptors=())
+    options = [("descriptor", spec) for spec in experiment.descriptors]
     options += [("protocol", spec) for spec in experiment.protocols] + [
         ("noise", spec) for spec in experiment.noise
     ]
@@ -69,4 +68,4 @@ def command_for(experiment: Experiment) -> str:
     words = [
         word for key, value in options for word in (_FLAGS.get(key, f"--{key.replace('_', '-')}"), str(value))
     ]
-    return shlex.join(["texpipe", "evaluate", experiment.dataset.location, *words])
+    return shlex.join(["texpipe", "evaluate", *experiment.dataset.arguments(), *words])

@@ -52,6 +52,8 @@ def hashed_images(
     }
     # An image that is unreadable for a while keeps a claim on its rows, or a compaction would drop them.
     columns["former"] = pc.if_else(failed, former, None)
+    if listed.manifest.annotations is not None:
+        columns["annotations"] = listed.manifest.annotations
     attributes = table.drop_columns(_LISTED)
     if attributes.num_columns:  # nested, so that users may name their own columns as they like
         columns["attributes"] = attributes.to_struct_array()

@@ -74,8 +74,11 @@ def scan(
     No hash can save work then, and a first run is spared reading, or downloading, everything twice.
     """
     options, note = listed.options, dispatcher.monitor.note
-    for remark in listed.manifest.notes:
-        note(remark)
+    reading = listed.manifest.reading
+    for line in (*reading.lines(), *reading.warnings):
+        note(line)
+    if reading.doubts:
+        note(f"The dataset can be read in more than one way: {'; or '.join(reading.doubts)}.")
     dispatcher.checks += [Files(options).check, partial(Store.open, store.location)]
     store.log.refresh()
     known = same_source(store, options)
@@ -88,7 +91,7 @@ def scan(
         raise InputError(f"no image of {options.location} can be read; {images['id'][0]}: {unreadable[0]}")
     snapshot, stored = take_snapshot(listed, images, previous, store, note, redefine=redefine)
     described = hashed if order.recipes else hashed[:0]
-    return Scan(snapshot, listed.manifest.lists, unreadable, described, stored, listed.manifest.reading)
+    return Scan(snapshot, listed.manifest.lists, unreadable, described, stored, reading)
 
 
 def _bound(recipe: Recipe, options: DatasetOptions) -> Recipe:

@@ -12,7 +12,7 @@ from texpipe.errors import InputError
 from texpipe.pipeline.scan.listing import ListedDataset
 from texpipe.store.log import Superseded
 from texpipe.store.names import different_reading, name_for
-from texpipe.store.snapshots import Snapshot, commit_snapshot
+from texpipe.store.snapshots import Snapshot, commit_snapshot, options_of
 from texpipe.store.store import Store
 
 MAX_REGIONS = 20_000_000  # the driver holds about 300 bytes for each
@@ -43,6 +43,9 @@ def take_snapshot(
     while True:
         with suppress(Superseded):  # another run took a name meanwhile
             snapshot = Snapshot(name_for(store, options, listed.manifest.name, images), options, images)
+            held = store.state.named("manifests", snapshot.name)  # it may be this dataset, before it moved
+            if held and not redefine and different_reading(options_of(held), options):
+                return snapshot, False
             if previous is None or repr(previous.options) != repr(options) or previous.images != images:
                 commit_snapshot(store, snapshot, store.state.generation)
             return snapshot, True
