@@ -47,7 +47,7 @@ def test_a_doubt_stops_only_the_verbs_that_use_labels(tmp_path):
     with pytest.raises(InputError, match=r"more than one way:\n.*--label-from 1\n.*--label-from 2"):
         open_and_scan([parts], str(store), None, labelled=True)
     assert not store.exists()
-    assert extract(parts, ["lbp"], store=store).computed == 4
+    assert extract(parts, ["lbp"], store=store).num_rows == 4
 
 
 def test_the_catalog_and_the_command_line_give_the_same_options(tmp_path, photos):

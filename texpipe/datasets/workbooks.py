@@ -13,9 +13,7 @@ from texpipe.images import streams
 def worksheets(location: str, chosen: str | None) -> Iterator[tuple[str, list[list[str]]]]:
     """The sheet of that name or number, or else every visible one. Rows start from the sheet's first."""
     try:
-        book = CalamineWorkbook.from_filelike(
-            io.BytesIO(streams.read_bytes(location)), load_merged_cells=False
-        )
+        book = CalamineWorkbook.from_filelike(io.BytesIO(streams.read_bytes(location)))
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         wanted = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
         if chosen is not None:
@@ -24,7 +22,7 @@ def worksheets(location: str, chosen: str | None) -> Iterator[tuple[str, list[li
             if not wanted:
                 raise InputError(f"{location}: {unknown('sheet', chosen, (sheet.name for sheet in sheets))}")
         for name in wanted:
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             yield name, [list(map(_text, row)) for row in rows]
     except CalamineError as error:
         raise InputError(
