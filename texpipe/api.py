@@ -55,6 +55,10 @@ def evaluate(
     noise_repeats: int = 1,
     noise_depth: int | None = None,
     seed: int = 0,
+    classifier: Specs = (),
+    fuse: bool = False,
+    augment: Specs = (),
+    target: str | None = None,
     k: int = 1,
     metric: str | None = None,
     store: Location = DEFAULT_STORE,
@@ -62,7 +66,7 @@ def evaluate(
     client: Client | None = None,
     workers: int | None = None,
 ) -> pa.Table:
-    """Classify a dataset by k-NN. Returns a row for each descriptor, protocol, problem and noise level.
+    """Returns a row of figures for each descriptor, classifier, protocol, problem and noise level.
 
     With `report`, that folder gets the page and every table. Images that fail are left out, with a warning.
     """
@@ -76,6 +80,10 @@ def evaluate(
         noise_repeats=noise_repeats,
         noise_depth=noise_depth,
         seed=seed,
+        classifiers=_specs(classifier),
+        fuse=fuse,
+        augment=_specs(augment),
+        target=target,
         k=k,
         metric=metric,
         store=os.fspath(store),

@@ -9,12 +9,15 @@ from texpipe import InputError
 from texpipe.evaluation.protocols import Samples, default_protocol, protocol
 
 
-def samples(labels, groups=None, sources=None, lists=()):
+def samples(labels, groups=None, sources=None, lists=(), twins=None):
     labels = np.asarray(labels, np.int32)
     names = () if groups is None else tuple(f"g{g}" for g in range(max(groups) + 1))
     classes = tuple(f"c{c}" for c in range(labels.max() + 1))
     sources = np.arange(len(labels)) if sources is None else np.asarray(sources)
-    return Samples(labels, classes, None if groups is None else np.asarray(groups), names, sources, lists)
+    twins = sources if twins is None else np.asarray(twins)
+    return Samples(
+        labels, classes, None if groups is None else np.asarray(groups), names, sources, twins, lists
+    )
 
 
 def listed(problem, train, test):

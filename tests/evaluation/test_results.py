@@ -17,16 +17,17 @@ NO_FAILURES = pa.table({"id": pa.array([], pa.string()), "reason": pa.array([], 
 
 def samples(labels, sources=None, groups=None):
     sources = np.arange(len(labels)) if sources is None else np.asarray(sources)
-    return Samples(np.asarray(labels, np.int32), ("a", "b", "c"), groups, (), sources, ())
+    return Samples(np.asarray(labels, np.int32), ("a", "b", "c"), groups, (), sources, sources)
 
 
 def trial(train, test, neighbours, index=0, repeat=0):
-    rows = np.array(neighbours, int).reshape(-1, 1)
-    return Trial(Split(None, index, np.array(train, int), np.array(test, int)), repeat, rows, rows / 10)
+    """Training rows are numbered by their class."""
+    rows = np.array(neighbours, int)
+    return Trial(Split(None, index, np.array(train, int), np.array(test, int)), repeat, rows, rows, rows / 10)
 
 
 def outcome(*trials, name="lbp"):
-    return Outcome(name, name, "fixed", None, None, None, "chi2", 1, 54, 0.001, None, trials)
+    return Outcome(name, name, "knn", "fixed", None, None, None, "chi2", 1, 54, 0.001, None, trials)
 
 
 def results(data, *outcomes):
@@ -101,7 +102,11 @@ def test_intervals_of_overlapping_splits_cover_the_true_accuracy(per_class):
         trials = []
         for split in protocol(f"random:train={per_class},repeats=20").splits(samples(labels)):
             indices, distances = nearest(points[split.test], points[split.train], metric="l2")
-            trials.append(Trial(split, 0, split.train[indices], distances))
+            trials.append(
+                Trial(
+                    split, 0, labels[split.train[indices[:, 0]]], split.train[indices[:, 0]], distances[:, 0]
+                )
+            )
         (row,) = results(samples(labels), outcome(*trials)).summary.to_pylist()
         covered += row["ci_low"] <= truth <= row["ci_high"]
         assert row["ci_high"] - row["ci_low"] < 50

@@ -5,7 +5,7 @@ from texpipe.orchestration.gate import check_accuracy
 
 
 def results(accuracy, descriptor="lbp"):
-    row = {"protocol": "fixed", "problem": None, "noise": None, "level": None}
+    row = {"classifier": "knn", "protocol": "fixed", "problem": None, "noise": None, "level": None}
     return [row | {"descriptor": descriptor, "accuracy": accuracy}]
 
 

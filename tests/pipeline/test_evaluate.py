@@ -93,10 +93,10 @@ def test_altering_test_images_cannot_change_a_fitted_model(evaluate, listed, tmp
 def test_folds_refit_while_many_random_splits_reserve_images_that_none_tests(
     evaluate, photos, disk, monkeypatch
 ):
-    from texpipe.pipeline.evaluate import run as module
+    from texpipe.pipeline.evaluate import preparing as module
 
     fitted, fit = [], module.fit
-    monkeypatch.setattr(module, "fit", lambda *a: fitted.append(set(a[2].tolist())) or fit(*a))
+    monkeypatch.setattr(module, "fit", lambda *a, **k: fitted.append(set(a[2].tolist())) or fit(*a, **k))
     results = evaluate(photos, "lbp-var", protocols=("kfold:k=2", "random:repeats=8"))
     assert results.summary["fitting"].to_pylist() == ["per split", "reserved"]
     assert len(models(disk)) == len(fitted) == 3

@@ -15,17 +15,18 @@ def results(descriptors, classes, *, protocols=("kfold:k=2",), noise=(), failure
     """Later descriptors, and higher levels of noise, are worse."""
     rng = np.random.default_rng(0)
     labels = np.repeat(np.arange(len(classes), dtype=np.int32), EACH)
-    samples = Samples(labels, tuple(classes), None, (), np.arange(len(labels)))
+    samples = Samples(labels, tuple(classes), None, (), *[np.arange(len(labels))] * 2)
 
     def trial(split, error):
         own = split.train[np.searchsorted(labels[split.train], labels[split.test])]
         chosen = np.where(rng.random(len(own)) < error, rng.choice(split.train, len(own)), own)
-        return Trial(split, 0, chosen[:, None], rng.random((len(own), 1)))
+        return Trial(split, 0, labels[chosen], chosen, rng.random(len(own)))
 
     outcomes = [
         Outcome(
             descriptor=descriptor,
             spec=specs.join(*specs.split(descriptor)),
+            classifier="knn",
             protocol=protocol(spec).spec,
             problem=None,
             noise=kind,

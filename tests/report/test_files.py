@@ -14,6 +14,7 @@ from texpipe.report.curves import parameter_curves
 from texpipe.report.folder import fill_folder
 from texpipe.report.mistakes import MAX_CLASSES, confusion_matrix, misclassified
 from texpipe.report.pictures import png_uri, thumbnail
+from texpipe.report.summary import rows_of
 from texpipe.report.tables import Table, as_latex, as_markdown, write_csv
 from texpipe.report.write import write_report
 from texpipe.text import visible
@@ -90,7 +91,7 @@ def test_a_spreadsheet_finds_no_formula_in_a_csv_file(tmp_path):
 def test_curves_join_only_results_that_differ_in_one_parameter():
     descriptors = ["ambp:levels=0,size=11", "ambp:levels=0,size=3", "ambp:levels=1,size=5", "lbp:size=7"]
     protocols = ["random:train=2,repeats=1", "random:train=4,repeats=1"]
-    rows = made_up.results(descriptors, list("abc"), protocols=protocols).summary.to_pylist()
+    rows = rows_of(made_up.results(descriptors, list("abc"), protocols=protocols))
     size, train = parameter_curves(rows)
     assert (size.title, size.steps, len(size.lines)) == ("ambp: size", ["3", "11"], 2)
     assert {row["descriptor"] for line in size.lines.values() for row in line.values()} == set(

@@ -20,7 +20,11 @@ class Experiment:
     noise_repeats: int = 1
     noise_depth: int | None = None  # the bits that its levels are relative to; none: those the data uses
     seed: int = 0  # of the noise
-    k: int = 1
+    classifiers: tuple[str, ...] = ()  # none: knn
+    fuse: bool = False  # also test all descriptors together
+    augment: tuple[str, ...] = ()  # noise for further copies of the training images
+    target: str | None = None  # a column of numbers to predict, in place of the label
+    k: int = 1  # this and the metric are the defaults of knn
     metric: str | None = None  # none: each descriptor's own
     store: str = DEFAULT_STORE
     name: str | None = None

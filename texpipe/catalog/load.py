@@ -144,6 +144,7 @@ class Catalog:
     def _experiment(self, place: Place) -> Experiment:
         from texpipe import noise
         from texpipe.evaluation.neighbours import check_metric
+        from texpipe.models.registry import classifier
 
         entry = self._document.read(place, ExperimentEntry)
         if entry.metric:
@@ -153,10 +154,14 @@ class Catalog:
             descriptors=self._descriptors(place),
             protocols=read_specs(self._document, (*place, "protocols"), self.protocols, _check_protocol),
             noise=read_specs(self._document, (*place, "noise"), {}, noise.parse),
+            augment=read_specs(self._document, (*place, "augment"), {}, noise.parse),
+            classifiers=read_specs(self._document, (*place, "classifiers"), {}, classifier),
             dataset=self._referenced_dataset((*place, "dataset")),
             test_dataset=self._referenced_dataset((*place, "test_dataset")) if entry.test_dataset else None,
             store=self._location((*place, "store")) or self.store,
-            **entry.model_dump(include={"noise_on", "noise_repeats", "noise_depth", "seed", "k", "metric"}),
+            **entry.model_dump(
+                include={"noise_on", "noise_repeats", "noise_depth", "seed", "k", "metric", "fuse", "target"}
+            ),
         )
 
     def _schedule(self, place: Place) -> Schedule:

@@ -61,6 +61,10 @@ class ExperimentEntry(BaseModel):
     noise_repeats: PositiveInt = 1
     noise_depth: PositiveInt | None = None
     seed: NonNegativeInt = 0
+    classifiers: Specs = []
+    fuse: bool = False
+    augment: Specs = []
+    target: str | None = None
     k: PositiveInt = 1
     metric: str | None = None
     store: str | None = None

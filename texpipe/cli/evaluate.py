@@ -6,10 +6,21 @@ from typer import Option
 
 from texpipe.catalog.experiment import Experiment
 from texpipe.catalog.project import Project
-from texpipe.cli.options import AsJson, Dataset, Descriptors, Metric, Where, command_line, grouped
-from texpipe.cli.output import finish_evaluation
+from texpipe.cli.options import (
+    AsJson,
+    Augment,
+    Dataset,
+    Descriptors,
+    Metric,
+    NoiseDepth,
+    Target,
+    Where,
+    command_line,
+    grouped,
+)
 from texpipe.cli.progress import TerminalMonitor
 from texpipe.cli.reading_options import ReadingOptions
+from texpipe.cli.results import finish_evaluation
 from texpipe.errors import InputError
 from texpipe.locations import check_writable
 
@@ -36,10 +47,14 @@ def evaluate(
     ] = None,
     noise_on: Annotated[Literal["test", "both"], Option(help="Which images get the noise.")] = "test",
     noise_repeats: Annotated[int, Option(help="Draws of each random noise level.")] = 1,
-    noise_depth: Annotated[
-        int | None, Option(metavar="BITS", help="What levels are relative to. Default: the bits in use.")
-    ] = None,
+    noise_depth: NoiseDepth = None,
     seed: Annotated[int, Option(help="The seed of the noise.")] = 0,
+    classifier: Annotated[
+        list[str] | None, Option(metavar="SPEC", help="knn, kernel or svm; repeats. Default: knn.")
+    ] = None,
+    fuse: Annotated[bool, Option("--fuse", help="Also test all the descriptors together.")] = False,
+    augment: Augment = None,
+    target: Target = None,
     k: Annotated[int, Option("-k", help="Neighbours that vote.")] = 1,
     metric: Metric = None,
     report: Annotated[
@@ -47,7 +62,7 @@ def evaluate(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Classify a dataset by k-NN with each descriptor, clean and under noise."""
+    """Measure how well each descriptor and classifier does on held-out images, clean and under noise."""
     check_writable(report or project.reports)
     if test_dataset and reading.masks:
         raise InputError(
@@ -70,6 +85,10 @@ def evaluate(
             noise_repeats=noise_repeats,
             noise_depth=noise_depth,
             seed=seed,
+            classifiers=tuple(classifier or ()),
+            fuse=fuse,
+            augment=tuple(augment or ()),
+            target=target,
             k=k,
             metric=metric,
             store=project.store,

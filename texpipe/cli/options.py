@@ -39,6 +39,14 @@ Metric = Annotated[
     str | None,
     Option(metavar="NAME", help="chi2, l1, l2, hellinger or intersection. Default: the descriptor's."),
 ]
+Augment = Annotated[
+    list[str] | None,
+    Option(metavar="NOISE", help="Also train on copies with this noise, as in blur:1,2; repeats."),
+]
+Target = Annotated[str | None, Option(metavar="COLUMN", help="Predict this column's number, not the label.")]
+NoiseDepth = Annotated[
+    int | None, Option(metavar="BITS", help="What levels of noise are relative to. Default: the bits in use.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
 
 

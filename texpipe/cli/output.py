@@ -4,7 +4,6 @@ import json
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -14,11 +13,9 @@ from texpipe.text import visible
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from texpipe.pipeline.evaluate.run import Evaluation
 
 SOME_IMAGES_FAILED = 3
 SHOWN_FAILURES = 10
-SHOWN_CLASSES = 5
 
 
 def tell(message: str) -> None:
@@ -71,46 +68,3 @@ def exit_if_failed(failures: pa.Table, listed: str = "in failures.parquet") -> N
     if traceback := next((rest for *_, rest in shown if rest), None):
         tell(traceback)
     raise typer.Exit(SOME_IMAGES_FAILED)
-
-
-def finish_evaluation(evaluation: Evaluation, saved: Path, *, as_json: bool) -> None:
-    """Print the results and where they are, and exit with 3 if images failed."""
-    from texpipe.report.summary import caveats
-
-    results = evaluation.results
-    is_page = saved.suffix == ".html" and saved.is_file()
-    if as_json:
-        folder = saved.parent if is_page else saved
-        print_json(
-            evaluation.as_json()
-            | {"folder": str(folder.absolute()), "report": str(saved.absolute()) if is_page else None}
-        )
-    else:
-        about, rows = results.provenance, results.summary.to_pylist()
-        protocols = list(dict.fromkeys(row["protocol"] for row in rows))
-        kind = "images" if "images" in about else "patches"
-        labels = results.per_class["label"].combine_chunks().dictionary.to_pylist()
-        shown = ", ".join(labels[:SHOWN_CLASSES]) + ", …" * (len(labels) > SHOWN_CLASSES)
-        print(
-            visible(f"{about['dataset']}: {about[kind]:,} {kind} in {about['classes']:,} classes ({shown})")
-        )
-        print(visible(f"Protocol: {', '.join(protocols)}"), end="\n\n")
-        header = ["descriptor", "protocol", "problem", "noise", "accuracy %", "std", "95% interval", "bins"]
-        print_table(header, [_result_row(row, len(protocols) > 1) for row in rows], left=4)
-        for caveat in caveats(results):
-            print(f"\n{caveat}")
-        print(f"\n{'Report' if is_page else 'Results'}: {visible(str(saved.absolute()))}")
-    exit_if_failed(results.failures)
-
-
-def _result_row(row: dict[str, Any], with_protocol: bool) -> list[object]:
-    return [
-        row["descriptor"],
-        row["protocol"] if with_protocol else None,
-        row["problem"],
-        row["noise"] and f"{row['noise']}:{row['level']:g}",
-        f"{row['accuracy']:.2f}",
-        f"{row['std']:.2f}" if row["splits"] > 1 else None,
-        f"{row['ci_low']:.1f} to {row['ci_high']:.1f}",
-        row["n_bins"],
-    ]

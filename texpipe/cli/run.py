@@ -8,8 +8,9 @@ from typer import Argument, Option
 
 from texpipe.catalog.project import Project
 from texpipe.cli.options import AsJson, Where, grouped
-from texpipe.cli.output import finish_evaluation, tell
+from texpipe.cli.output import tell
 from texpipe.cli.progress import TerminalMonitor
+from texpipe.cli.results import finish_evaluation
 from texpipe.locations import absolute, check_writable
 
 

@@ -1,14 +1,15 @@
-"""Marking an outcome: which test images were classified correctly, and which of them are independent."""
+"""Marking an outcome: how good each prediction was, and which of them are independent."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
+from numpy.typing import NDArray
 
 from texpipe.errors import InputError
-from texpipe.evaluation.samples import Integers, Samples, Split, renumbered, shared
-from texpipe.evaluation.statistics import Evidence, Floats, vote
+from texpipe.evaluation.samples import Integers, Samples, Split, Targets, renumbered, shared
+from texpipe.evaluation.statistics import Evidence, Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,22 +18,24 @@ class Trial:
 
     split: Split
     repeat: int
-    neighbours: Integers  # (n_test, k) rows, nearest first; -1 where the training set ran out
+    predicted: Targets  # for each test row
+    neighbours: Integers  # the nearest training row of each
     distances: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """One descriptor under one protocol, problem, kind of noise and level."""
+    """One descriptor and classifier under one protocol, problem, kind of noise and level."""
 
     descriptor: str  # as typed
     spec: str  # canonical
+    classifier: str  # as typed
     protocol: str
     problem: str | None
     noise: str | None
     level: float | None
-    metric: str
-    k: int
+    metric: str | None  # these two only for neighbours that vote
+    k: int | None
     n_bins: int
     seconds_per_image: float | None
     fitting: str | None
@@ -46,21 +49,25 @@ class Marks:
     trials: Sequence[Trial]
     sizes: Integers  # how many belong to each trial
     rows: Integers
-    labels: Integers
-    predicted: Integers
+    truth: Targets
+    predicted: Targets
 
     @cached_property
     def splits(self) -> list[Split]:
         return list({trial.split.index: trial.split for trial in self.trials}.values())
 
     @cached_property
-    def accuracies(self) -> Floats:
-        """Of each trial, from 0 to 1."""
-        starts = np.cumsum(self.sizes) - self.sizes
-        accuracies: Floats = (
-            np.add.reduceat(self.labels == self.predicted, starts, dtype=np.int64) / self.sizes
+    def merits(self) -> Floats:
+        """Of each prediction: 1 if it is right and 0 if not, or in a regression minus its absolute error."""
+        is_number = self.truth.dtype.kind == "f"
+        return np.asarray(
+            -abs(self.predicted - self.truth) if is_number else self.truth == self.predicted, float
         )
-        return accuracies
+
+    def by_trial(self, values: Floats) -> Floats:
+        """The mean in each trial of a value for each prediction."""
+        means: Floats = np.add.reduceat(values, np.cumsum(self.sizes) - self.sizes, dtype=float) / self.sizes
+        return means
 
 
 class Marker:
@@ -68,12 +75,11 @@ class Marker:
 
     def __init__(self, samples: Samples) -> None:
         self.samples = samples
-        self._labels = np.append(samples.labels, -1).astype(np.int32)  # so that row -1 has label -1
-        self._sources = renumbered(samples.sources)
-        self._specimens = self._sources
+        self._twins = renumbered(samples.twins)
+        self._specimens = self._twins
         if samples.groups is not None:
             specimens = samples.groups.astype(np.int64) * len(samples.classes) + samples.labels
-            self._specimens = renumbered(np.where(samples.groups < 0, -1 - self._sources, specimens))
+            self._specimens = renumbered(np.where(samples.groups < 0, -1 - self._twins, specimens))
 
     def mark(self, outcome: Outcome) -> Marks:
         trials = [trial for trial in outcome.trials if len(trial.split.train) and len(trial.split.test)]
@@ -83,20 +89,18 @@ class Marker:
                 "that could be read and described"
             )
         rows = np.concatenate([trial.split.test for trial in trials], dtype=np.int32)
-        predicted = np.concatenate([vote(self._labels[trial.neighbours]) for trial in trials])
-        return Marks(
-            trials, np.array([len(t.split.test) for t in trials]), rows, self._labels[rows], predicted
-        )
+        predicted = np.concatenate([trial.predicted for trial in trials])
+        sizes = np.array([len(trial.split.test) for trial in trials])
+        return Marks(trials, sizes, rows, self.samples.targets[rows], predicted)
 
-    def duplicates(self, marks: Marks) -> int:
-        """How many test rows have, in some split, a training row from the same source."""
-        found = [split.test[shared(self._sources, split.train, split.test)] for split in marks.splits]
-        return int(np.count_nonzero(np.bincount(np.concatenate(found))))
+    def leaks(self, marks: Marks) -> NDArray[np.bool_]:
+        """Which predictions were made with a twin of the test image in training."""
+        return np.concatenate([shared(self._twins, t.split.train, t.split.test) for t in marks.trials])
 
     def clusters(self, marks: Marks) -> Integers:
-        """What was sampled independently: a class's groups if they are held out whole, else images."""
+        """What was sampled independently: a class's groups if they are held out whole, else scenes."""
         held_out = not any(shared(self._specimens, split.train, split.test).any() for split in marks.splits)
-        return self._specimens if held_out else self._sources
+        return self._specimens if held_out else self._twins
 
     def evidence(self, marks: Marks, clusters: Integers) -> Evidence:
         weights = np.repeat(1 / (len(marks.sizes) * marks.sizes), marks.sizes)
@@ -105,9 +109,9 @@ class Marker:
         _, split = np.unique([trial.split.index for trial in marks.trials], return_inverse=True)
         return Evidence(
             weights=np.bincount(cluster, weights).astype(np.float64),
-            hits=np.bincount(cluster, weights * (marks.labels == marks.predicted)).astype(np.float64),
-            n_images=int(np.count_nonzero(np.bincount(self._sources[marks.rows]))),
-            by_split=np.bincount(split, marks.accuracies) / np.bincount(split),
+            hits=np.bincount(cluster, weights * marks.merits).astype(np.float64),
+            n_images=int(np.count_nonzero(np.bincount(self._twins[marks.rows]))),
+            by_split=np.bincount(split, marks.by_trial(marks.merits)) / np.bincount(split),
             overlap=float(marks.sizes.sum() / sum(len(trial.split.train) for trial in marks.trials)),
         )
 
@@ -133,6 +137,6 @@ def in_common(family: Sequence[Marks]) -> Sequence[Marks]:
         sizes = np.add.reduceat(kept, np.cumsum(marks.sizes) - marks.sizes, dtype=np.int64)
         trials = [trial for trial, size in zip(marks.trials, sizes, strict=True) if size]
         cut.append(
-            Marks(trials, sizes[sizes > 0], marks.rows[kept], marks.labels[kept], marks.predicted[kept])
+            Marks(trials, sizes[sizes > 0], marks.rows[kept], marks.truth[kept], marks.predicted[kept])
         )
     return cut

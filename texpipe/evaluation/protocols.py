@@ -6,20 +6,21 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations, cycle
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from texpipe import specs
 from texpipe.errors import InputError, unknown
 from texpipe.evaluation.samples import Integers, Samples, Split, renumbered, shared
+from texpipe.evaluation.units import Chosen, dealt, pairs, straddling, strata_of, whole_groups
 
 __all__ = ["PROTOCOLS", "Protocol", "Samples", "Split", "default_protocol", "protocol"]
 
 MAX_SPLITS = 1000
 MAX_MEMBERSHIPS = 200_000_000  # splits × rows, which the driver holds
-Chosen = NDArray[np.bool_]
+
+Twins = Literal["together"] | None  # by default only identical files are, as in the papers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,10 +35,14 @@ class Protocol:
 
     def splits(self, samples: Samples) -> list[Split]:
         present = np.flatnonzero(np.bincount(samples.labels))
-        if len(present) < 2:
+        if len(present) < 2 and samples.values is None:
             found = f"only the class {samples.classes[present[0]]!r}" if len(present) else "no labelled image"
             raise InputError(f"the dataset has {found}: an evaluation needs at least two classes")
         return self._splits(samples)
+
+    def inseparable(self, samples: Samples) -> Integers:
+        """Equal for rows that a drawn split never parts."""
+        return samples.twins if getattr(self, "twins", True) else samples.sources
 
     def _splits(self, samples: Samples) -> list[Split]:
         raise NotImplementedError
@@ -50,14 +55,14 @@ class Protocol:
                 f"{self.spec} makes more than {most:,} splits, the limit for {len(samples.labels):,} rows; "
                 "use fewer, as in kfold:k=5"
             )
-        sources, splits = renumbered(samples.sources), []
+        sources, splits = renumbered(self.inseparable(samples)), []
         for index, chosen in enumerate(training):
             train, test = (np.flatnonzero(side).astype(np.int32) for side in (chosen, ~chosen))
             test = test[~shared(sources, train, test)]
             if not len(test):
                 raise InputError(
                     f"{self.spec} leaves nothing to test: a class needs at least two different images, and "
-                    "identical files or the patches of one image count as one"
+                    "twins, identical files or the patches of one image count as one"
                 )
             splits.append(Split(None, index, train, test))
         return splits
@@ -110,6 +115,7 @@ class Random(Protocol):
     train: float = 0.5
     repeats: int = 10
     seed: int = 0
+    twins: Twins = None
 
     def __post_init__(self) -> None:
         if self.train <= 0 or (self.train > 1 and self.train % 1):
@@ -121,8 +127,8 @@ class Random(Protocol):
         _check_range("seed", self.seed, 0, 2**64 - 1)
 
     def _splits(self, samples: Samples) -> list[Split]:
-        units = renumbered(samples.sources)
-        strata, _ = _strata(samples, units)
+        units = renumbered(self.inseparable(samples))
+        strata, _ = strata_of(units, samples.labels)
         sizes = np.bincount(strata)
         if self.train < 1:
             quota = np.maximum(np.minimum(np.floor(self.train * sizes + 0.5), sizes - 1), 1)
@@ -145,7 +151,7 @@ class Random(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class KFold(Protocol):
-    """Stratified folds of whole groups."""
+    """Stratified folds of whole groups, which part no twins."""
 
     name = "kfold"
     k: int = 5
@@ -156,21 +162,15 @@ class KFold(Protocol):
         _check_range("seed", self.seed, 0, 2**64 - 1)
 
     def _splits(self, samples: Samples) -> list[Split]:
-        units = _whole_groups(samples)
-        strata, testable = _strata(samples, units)
-        if testable.sum() < self.k:
+        units = whole_groups(samples)
+        if (testable := int(strata_of(units, samples.labels)[1].sum())) < self.k:
             what = "different images" if samples.groups is None else "groups"
             raise InputError(
-                f"{self.spec}: only {testable.sum()} {what} can be held out, too few for {self.k} folds; "
+                f"{self.spec}: only {testable} {what} can be held out, too few for {self.k} folds; "
                 "use a smaller k, or random"
             )
-        # Dealt like cards, class by class and largest first, every fold gets its share of every class.
-        order = np.lexsort(
-            (np.random.default_rng(self.seed).random(len(strata)), -np.bincount(units), strata)
-        )
-        folds = np.full(len(strata), -1)
-        folds[order[testable[order]]] = np.arange(testable.sum()) % self.k
-        return self._drawn(samples, self.k, (folds[units] != fold for fold in range(self.k)))
+        folds = dealt(units, samples.labels, self.k, self.seed)
+        return self._drawn(samples, self.k, (folds != fold for fold in range(self.k)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,6 +179,7 @@ class Groups(Protocol):
 
     name = "groups"
     train: int | None = None
+    twins: Twins = None
 
     def __post_init__(self) -> None:
         if self.train is not None and self.train < 1:
@@ -193,7 +194,7 @@ class Groups(Protocol):
             )
         pools = _pools(samples, groups)
         if self.train is not None:
-            sizes = np.bincount(_pairs(samples, groups)[1])
+            sizes = np.bincount(pairs(groups, samples.labels)[1])
             _check_enough(self, samples, sizes, self.train, "groups", "kfold")
         plans = [(pool, self.train or max(len(pool) - 1, 1)) for pool in pools]
         # Beyond the limit the true count is not needed, and could take minutes to work out.
@@ -225,48 +226,30 @@ def protocol(spec: str) -> Protocol:
 
 
 def default_protocol(samples: Samples) -> Protocol:
-    """The dataset's lists, else its groups, else stratified random splits."""
+    """The dataset's lists, else its groups, else stratified random splits. What it draws parts no twins."""
     if samples.lists:
         return Fixed()
+    has_twins = len(np.unique(samples.twins)) < len(np.unique(samples.sources))
+    twins: Twins = "together" if has_twins else None
     if samples.groups is None or not len(samples.labels):
-        return Random()
-    testable = int(_strata(samples, units := _whole_groups(samples))[1].sum())
-    if np.bincount(_pairs(samples, units)[1]).max() < 2:
-        return Random()  # each class is one group, so the groups say nothing that the labels do not
-    if max(map(len, _pools(samples, samples.groups))) <= 10:
+        return Random(twins=twins)
+    testable = int(strata_of(units := whole_groups(samples), samples.labels)[1].sum())
+    if np.bincount(pairs(units, samples.labels)[1]).max() < 2:
+        return Random(
+            twins=twins
+        )  # each class is one group, so the groups say nothing that the labels do not
+    merged = len(np.unique(units)) < len(np.unique(samples.groups))
+    if not merged and max(map(len, _pools(samples, samples.groups))) <= 10:
         with suppress(InputError):
             Groups().splits(samples)
-            return Groups()
+            crossing = straddling(renumbered(samples.twins), samples.groups).any()
+            return Groups(twins=twins if crossing else None)
     return KFold(k=min(max(testable, 2), 5))
-
-
-def _whole_groups(samples: Samples) -> Integers:
-    """For each row, its group, or failing that its source."""
-    sources = renumbered(samples.sources)
-    if samples.groups is None:
-        return sources
-    return renumbered(np.where(samples.groups < 0, -1 - sources, samples.groups))
-
-
-def _pairs(samples: Samples, units: Integers) -> tuple[Integers, Integers]:
-    """Each (unit, class) that occurs, sorted by unit."""
-    return np.divmod(
-        np.unique(units.astype(np.int64) * len(samples.classes) + samples.labels), len(samples.classes)
-    )
-
-
-def _strata(samples: Samples, units: Integers) -> tuple[Integers, Chosen]:
-    """For each unit, the rarest class in it, and whether that class is in another unit too."""
-    unit, label = _pairs(samples, units)
-    n_units = np.bincount(label)
-    order = np.lexsort((n_units[label], unit))
-    strata = label[order][np.flatnonzero(np.diff(unit, prepend=-1))]
-    return strata, n_units[strata] > 1
 
 
 def _pools(samples: Samples, groups: Integers) -> list[list[int]]:
     """The sets of groups to choose from: one for each class, or one for all if classes share groups."""
-    group, label = _pairs(samples, groups)
+    group, label = pairs(groups, samples.labels)
     if (np.diff(group) == 0).any():
         return [np.unique(group).tolist()]
     order = np.argsort(label, kind="stable")

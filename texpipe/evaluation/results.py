@@ -1,4 +1,4 @@
-"""From the neighbours of each test image to the tables of an evaluation."""
+"""From the prediction for each test image to the tables of an evaluation."""
 
 import hashlib
 import json
@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from texpipe.evaluation.headline import headline
 from texpipe.evaluation.marks import Marker, Marks, Outcome, Trial, in_common
 from texpipe.evaluation.samples import Integers, Samples, Split
-from texpipe.evaluation.statistics import holm, interval, paired_p_value
+from texpipe.evaluation.statistics import holm, paired_p_value
 
 __all__ = ["SCHEMAS", "Outcome", "Results", "Trial", "collect"]
 
@@ -48,10 +49,25 @@ SCHEMAS = {
             "untrained_classes": _INT,
             "split_set": _INT,
             "outcome": _INT,
+            "classifier": _TEXT,
+            "accuracy_without_twins": _REAL,
+            "majority_baseline": _REAL,
+            "groups": _LONG,
+            "groups_on_both_sides": _LONG,
+            "r2": _REAL,
+            "mae": _REAL,
         }
     ),
     "scores": pa.schema(
-        {"outcome": _INT, "split": _INT, "repeat": _INT, "accuracy": _REAL, "n_train": _LONG, "n_test": _LONG}
+        {
+            "outcome": _INT,
+            "split": _INT,
+            "repeat": _INT,
+            "accuracy": _REAL,
+            "n_train": _LONG,
+            "n_test": _LONG,
+            "mae": _REAL,
+        }
     ),
     "splits": pa.schema({"split_set": _INT, "split": _INT, "role": _NAME, "row": _INT, "id": _NAME}),
     "predictions": pa.schema(
@@ -79,9 +95,14 @@ SCHEMAS = {
             "difference": _REAL,
             "p_value": _REAL,
             "p_adjusted": _REAL,
+            "classifier": _TEXT,
+            "other_classifier": _TEXT,
         }
     ),
 }
+_NUMBERS = pa.schema(
+    f.with_type(_REAL) if f.name in ("label", "predicted") else f for f in SCHEMAS["predictions"]
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +115,7 @@ class Results:
     predictions: pa.Table  # for each test image of each trial, with its nearest neighbour
     per_class: pa.Table  # for each tested class, pooled over trials
     confusion: pa.Table  # for each cell that is not zero, pooled over trials
-    comparisons: pa.Table  # for each pair of descriptors under the same conditions, the better one first
+    comparisons: pa.Table  # for each pair of outcomes under the same conditions, the better one first
     failures: pa.Table
     provenance: dict[str, Any]
 
@@ -119,7 +140,7 @@ def collect(
     """Score the outcomes. `ids` names the rows of `samples`."""
     ids = (ids.combine_chunks() if isinstance(ids, pa.ChunkedArray) else ids).cast(_TEXT)
     classes = pa.array(samples.classes, _TEXT)
-    marker = Marker(samples)
+    marker, regression = Marker(samples), samples.values is not None
     marked = [marker.mark(outcome) for outcome in outcomes]
     parts: dict[str, list[dict[str, Any]]] = {name: [] for name in SCHEMAS}
     split_sets: dict[bytes, int] = {}
@@ -128,83 +149,59 @@ def collect(
         if (key := _fingerprint(marks.splits)) not in split_sets:
             split_sets[key] = len(split_sets)
             parts["splits"].append(_members(marks.splits, split_sets[key], ids))
-        per_class, confusion = _by_class(marks, classes)
         own = {
-            "scores": _scores(marks),
+            "scores": _scores(marks, regression=regression),
             "predictions": _predictions(marks, ids, classes),
-            "per_class": per_class,
-            "confusion": confusion,
         }
+        if not regression:
+            own["per_class"], own["confusion"] = _by_class(marks, classes)
         for name, columns in own.items():
             length = len(next(iter(columns.values())))
             parts[name].append(columns | {"outcome": np.full(length, number, np.int32)})
         summary.append(
-            vars(outcome)
-            | _headline(marks, marker)
-            | {
-                "balanced_accuracy": per_class["accuracy"].mean(),
-                "split_set": split_sets[key],
-                "outcome": number,
-            }
+            vars(outcome) | headline(marks, marker) | {"split_set": split_sets[key], "outcome": number}
         )
     parts["comparisons"] = list(_comparisons(outcomes, marked, marker))
+    schemas = SCHEMAS | ({"predictions": _NUMBERS} if regression else {})
     tables = {
         name: pa.Table.from_batches([pa.record_batch(part, schema) for part in parts[name]], schema)
-        for name, schema in SCHEMAS.items()
+        for name, schema in schemas.items()
     }
     tables["summary"] = pa.Table.from_pylist(summary, SCHEMAS["summary"])
     return Results(**tables, failures=failures, provenance=provenance)
 
 
-def _headline(marks: Marks, marker: Marker) -> dict[str, Any]:
-    evidence = marker.evidence(marks, marker.clusters(marks))
-    low, high = interval(evidence)
-    accuracies = 100 * marks.accuracies
-    trained = np.bincount(marker.samples.labels[marks.splits[0].train], minlength=len(marker.samples.classes))
-    first_tested = marker.samples.labels[marks.splits[0].test]
-    untrained = np.unique(first_tested[trained[first_tested] == 0])
-    trained[marks.labels] = 0
-    return {
-        "accuracy": accuracies.mean(),
-        "std": accuracies.std(ddof=1) if len(accuracies) > 1 else 0.0,
-        "splits": len(marks.splits),
-        "ci_low": min(100 * low, accuracies.mean()),
-        "ci_high": max(100 * high, accuracies.mean()),
-        "duplicates": marker.duplicates(marks),
-        "tested": np.count_nonzero(np.bincount(marks.rows)),
-        "untested_classes": np.count_nonzero(trained),
-        "untrained_classes": len(untrained),
-    }
-
-
-def _scores(marks: Marks) -> dict[str, Any]:
+def _scores(marks: Marks, *, regression: bool) -> dict[str, Any]:
+    merits, absent = marks.by_trial(marks.merits), [None] * len(marks.trials)
     return {
         "split": [trial.split.index for trial in marks.trials],
         "repeat": [trial.repeat for trial in marks.trials],
-        "accuracy": 100 * marks.accuracies,
+        "accuracy": absent if regression else 100 * merits,
         "n_train": [len(trial.split.train) for trial in marks.trials],
         "n_test": marks.sizes,
+        "mae": -merits if regression else absent,
     }
 
 
 def _predictions(marks: Marks, ids: pa.Array, classes: pa.Array) -> dict[str, Any]:
-    neighbours = np.concatenate([trial.neighbours[:, 0] for trial in marks.trials], dtype=np.int32)
+    is_number = marks.truth.dtype.kind == "f"
+    neighbours = np.concatenate([trial.neighbours for trial in marks.trials], dtype=np.int32)
     return {
         "split": np.repeat(np.array([trial.split.index for trial in marks.trials], np.int32), marks.sizes),
         "repeat": np.repeat(np.array([trial.repeat for trial in marks.trials], np.int32), marks.sizes),
         "row": marks.rows,
         "id": _named(marks.rows, ids),
-        "label": _named(marks.labels, classes),
-        "predicted": _named(marks.predicted, classes),
+        "label": marks.truth if is_number else _named(marks.truth, classes),
+        "predicted": marks.predicted if is_number else _named(marks.predicted, classes),
         "neighbour_row": neighbours,
         "neighbour_id": _named(neighbours, ids),
-        "distance": np.concatenate([trial.distances[:, 0] for trial in marks.trials], dtype=np.float32),
+        "distance": np.concatenate([trial.distances for trial in marks.trials], dtype=np.float32),
     }
 
 
 def _by_class(marks: Marks, classes: pa.Array) -> tuple[dict[str, Any], dict[str, Any]]:
     cells, counts = np.unique(
-        marks.labels.astype(np.int64) * len(classes) + marks.predicted, return_counts=True
+        marks.truth.astype(np.int64) * len(classes) + marks.predicted, return_counts=True
     )
     label, predicted = np.divmod(cells, len(classes))
     confusion = {"label": _named(label, classes), "predicted": _named(predicted, classes), "count": counts}
@@ -246,17 +243,20 @@ def _comparisons(
             continue
         clusters = marker.clusters(common[0])
         evidence = {n: marker.evidence(marks, clusters) for n, marks in zip(numbers, common, strict=True)}
-        accuracy = {number: 100 * evidence[number].by_split.mean() for number in numbers}
-        pairs = list(combinations(sorted(numbers, key=lambda number: -accuracy[number]), 2))
+        unit = 100 if marker.samples.values is None else 1  # points of accuracy, or the mean absolute error
+        merit = {number: unit * evidence[number].by_split.mean() for number in numbers}
+        pairs = list(combinations(sorted(numbers, key=lambda number: -merit[number]), 2))
         p_values = np.array([paired_p_value(evidence[a], evidence[b]) for a, b in pairs])
         yield {
             "outcome": [a for a, _ in pairs],
             "other": [b for _, b in pairs],
             "descriptor": [outcomes[a].descriptor for a, _ in pairs],
             "other_descriptor": [outcomes[b].descriptor for _, b in pairs],
-            "difference": [accuracy[a] - accuracy[b] for a, b in pairs],
+            "difference": [merit[a] - merit[b] for a, b in pairs],
             "p_value": p_values,
             "p_adjusted": holm(p_values),
+            "classifier": [outcomes[a].classifier for a, _ in pairs],
+            "other_classifier": [outcomes[b].classifier for _, b in pairs],
         }
 
 

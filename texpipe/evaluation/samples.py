@@ -1,12 +1,13 @@
 """What a protocol knows about a dataset's rows, and the splits that it makes of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 Integers = NDArray[np.integer[Any]]
+Targets = NDArray[Any]  # positions of classes, or in a regression floats
 
 
 class Listed(Protocol):
@@ -26,8 +27,19 @@ class Samples:
     classes: tuple[str, ...]
     groups: Integers | None  # positions in `group_names`, or -1 for a row without a group
     group_names: tuple[str, ...]
-    sources: Integers  # equal for rows that must never be parted: identical files, patches of one image
+    sources: Integers  # equal for identical files, and for the patches of one image
+    twins: Integers  # equal for those, and for all other images of the same scene
     lists: tuple[Listed, ...] = ()
+    values: NDArray[np.float64] | None = None  # what a regression predicts. All rows are then of one class
+
+    @property
+    def targets(self) -> Targets:
+        return self.labels if self.values is None else self.values
+
+    def take(self, rows: Integers) -> Samples:
+        """Some of the rows, without the lists."""
+        columns = {name: getattr(self, name) for name in ("labels", "groups", "sources", "twins", "values")}
+        return replace(self, lists=(), **{name: c[rows] for name, c in columns.items() if c is not None})
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,6 +15,7 @@ from texpipe.evaluation.samples import Integers
 Floats = NDArray[np.float64]
 
 _Z = 1.959963984540054  # 95% of a normal distribution lies within this many deviations
+_VOTES_AT_ONCE = 1 << 18
 
 
 class Evidence(NamedTuple):
@@ -31,6 +32,8 @@ def vote(labels: Integers) -> Integers:
     """The commonest label in each row of (n, k), nearest first. Ties go to the nearer; -1 is no neighbour."""
     if labels.shape[1] == 1:
         return labels[:, 0]
+    if labels.size > _VOTES_AT_ONCE and len(labels) > 1:
+        return np.concatenate([vote(half) for half in np.array_split(labels, 2)])
     rows = np.arange(len(labels))
     keys = rows[:, None] * (int(labels.max(initial=0)) + 2) + labels
     _, inverse, counts = np.unique(keys, return_inverse=True, return_counts=True)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from texpipe.errors import InputError
 from texpipe.pixels import Mask, Pixels
 
 MAX_DEPTH = 32
@@ -20,6 +21,11 @@ class Scale(NamedTuple):
     def step(self) -> float:
         """One grey level of an 8-bit image."""
         return (self.white - self.black) / 255
+
+
+def check_depth(depth: int | None) -> None:
+    if depth is not None and not 1 <= depth <= MAX_DEPTH:
+        raise InputError(f"noise depth is {depth}: expected 1 to {MAX_DEPTH} bits, as in 12")
 
 
 def depth_of(pixels: Pixels, valid: Mask | None) -> int | None:

@@ -17,10 +17,7 @@ def check_accuracy(
 ) -> str:
     """Compare with the best earlier figures, not the last: a slow decline would pass run after run."""
     baseline = reports / f"{quote(experiment, safe='')}.baseline.json"
-    measured = {
-        " ".join(str(row[key]) for key in _IDENTITY if row[key] is not None): row["accuracy"]
-        for row in results
-    }
+    measured = {_name(row): _points(row) for row in results}
     best = _read(baseline)
     drops = [
         f"{name} fell from {best[name]:.2f}% to {accuracy:.2f}%"
@@ -33,7 +30,7 @@ def check_accuracy(
             f"To accept the new level, delete {baseline}"
         )
     compared = len(measured.keys() & best.keys())
-    best |= {name: max(accuracy, best.get(name, 0)) for name, accuracy in measured.items()}
+    best |= {name: max(accuracy, best.get(name, accuracy)) for name, accuracy in measured.items()}
     draft = baseline.with_suffix(".new")
     baseline.parent.mkdir(parents=True, exist_ok=True)
     draft.write_text(json.dumps(best, indent=1))
@@ -41,6 +38,16 @@ def check_accuracy(
     return (
         f"{compared} results are within {max_drop:g} points of their best; {len(measured) - compared} are new"
     )
+
+
+def _name(row: Mapping[str, Any]) -> str:
+    parts = [row[key] for key in _IDENTITY] + [None if row["classifier"] == "knn" else row["classifier"]]
+    return " ".join(str(part) for part in parts if part is not None)
+
+
+def _points(row: Mapping[str, Any]) -> float:
+    """A regression counts a hundredth of R² as a point."""
+    return float(100 * (row["r2"] or 0) if row["accuracy"] is None else row["accuracy"])
 
 
 def _read(baseline: Path) -> dict[str, float]:

@@ -17,17 +17,18 @@ class Curves:
 
 
 def noise_curves(standings: Standings, kind: str) -> Curves:
-    lines = {row["descriptor"]: {"clean": row} for row in standings.ranking}
+    lines = {row["method"]: {"clean": row} for row in standings.ranking}
     for row in standings.sweeps[kind]:
-        lines.setdefault(row["descriptor"], {})[f"{row['level']:g}"] = row
+        lines.setdefault(row["method"], {})[f"{row['level']:g}"] = row
     steps = ["clean", *(f"{level:g}" for level in levels(standings.sweeps[kind]))]
     return Curves(f"{kind} ({standings.title})", f"Level: {KINDS[kind].unit}", steps, lines)
 
 
 def parameter_curves(rows: list[Row]) -> Iterator[Curves]:
     """A figure for each parameter that is the only difference between some of these clean results."""
-    for column in ("spec", "protocol"):
-        families = grouped(rows, lambda row: specs.split(row[column])[0])  # noqa: B023
+    for column in ("spec", "classifier", "protocol"):
+        single = (row for row in rows if " + " not in row[column])  # fused descriptors have no one spec
+        families = grouped(single, lambda row: specs.split(row[column])[0])  # noqa: B023
         for name, family in families.items():
             for key in dict.fromkeys(key for row in family for key in specs.split(row[column])[1]):
                 if lines := _lines(family, column, key):
@@ -42,8 +43,10 @@ def _lines(family: list[Row], column: str, key: str) -> dict[str, dict[str, Row]
     def the_rest(row: Row) -> tuple[str, ...]:
         parameters = [f"{k}={v}" for k, v in specs.split(row[column])[1].items() if k != key]
         if column == "spec":
-            return (*parameters, standings_title(row))
-        return (row["descriptor"], *parameters, *([f"problem {row['problem']}"] if row["problem"] else []))
+            return (*parameters, row["classifier"], standings_title(row))
+        if column == "classifier":
+            return (row["descriptor"], *parameters, standings_title(row))
+        return (row["method"], *parameters, *([f"problem {row['problem']}"] if row["problem"] else []))
 
     lines = {rest: {value(row): row for row in rows} for rest, rows in grouped(family, the_rest).items()}
     lines = {rest: line for rest, line in lines.items() if len(line) > 1}

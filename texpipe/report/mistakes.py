@@ -51,10 +51,18 @@ def confusion_matrix(confusion: pa.Table, outcome: int) -> ConfusionMatrix:
 
 
 def misclassified(predictions: pa.Table, outcome: int) -> pa.Table:
-    """A row for each image and the `times` it was wrong: the most often first, then the closest match."""
+    """A row for each image and the `times` it was wrong: the most often first, then the closest match.
+
+    A number is wrong by more than twice the mean error, and the largest errors come first.
+    """
     own = predictions.filter(pc.field("outcome") == outcome)
-    wrong = own.filter(pc.not_equal(own["label"].cast(pa.string()), own["predicted"].cast(pa.string())))
-    wrong = wrong.sort_by("distance").drop_columns(["split", "repeat"])
+    if pa.types.is_floating(own["label"].type):
+        errors = np.abs(own["predicted"].to_numpy() - own["label"].to_numpy())
+        wrong = own.take(np.argsort(-errors, kind="stable")[: np.count_nonzero(errors > 2 * errors.mean())])
+    else:
+        wrong = own.filter(pc.not_equal(own["label"].cast(pa.string()), own["predicted"].cast(pa.string())))
+        wrong = wrong.sort_by("distance")
+    wrong = wrong.drop_columns(["split", "repeat"])
     _, closest, times = np.unique(wrong["row"].to_numpy(), return_index=True, return_counts=True)
     order = np.lexsort((closest, -times))
     return wrong.take(closest[order]).append_column("times", pa.array(times[order], pa.int64()))

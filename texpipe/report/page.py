@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 import pyarrow as pa
+import pyarrow.compute as pc
 from markupsafe import Markup
 
 from texpipe.noise.kinds import KINDS
@@ -40,9 +41,9 @@ def render_page(
 ) -> str:
     """The page's text. Its figures are also written into `folder`."""
     all_standings = summary.all_standings(results)
-    clean = [row for row in results.summary.to_pylist() if row["noise"] is None]
-    pens = figures.pens(dict.fromkeys(row["descriptor"] for row in clean))
-    picture = cache(picture)
+    clean = [row for row in summary.rows_of(results) if row["noise"] is None]
+    pens = figures.pens(dict.fromkeys(row["method"] for row in clean))
+    picture, regression = cache(picture), summary.is_regression(clean[0])
     for standings in all_standings:
         figures.draw_ranking(standings, _stem(folder, f"ranking {standings.title}"))
     parameters = [
@@ -53,14 +54,16 @@ def render_page(
         "page.html",
         provenance=results.provenance,
         details=list(_flattened(results.provenance)),
-        n_descriptors=len(pens),
+        n_descriptors=len({row["descriptor"] for row in clean}),
+        regression=regression,
+        fits=list(_fits(all_standings, results, folder)) if regression else [],
         n_classes=len(results.per_class["label"].cast(pa.string()).unique()),
         n_tested=max(row["tested"] for row in clean),
         caveats=summary.caveats(results),
         rankings=[_ranking(standings, results.comparisons) for standings in all_standings],
         sweeps=list(_sweeps(all_standings, pens, picture, results.predictions["row"][0].as_py(), folder)),
         parameters=parameters,
-        matrices=list(_matrices(all_standings, results.confusion, folder)),
+        matrices=[] if regression else list(_matrices(all_standings, results.confusion, folder)),
         n_matrices=len(clean),
         galleries=list(_galleries(all_standings, mistakes, picture)),
         published=summary.published_tables(published),
@@ -76,8 +79,13 @@ def _ranking(standings: Standings, comparisons: pa.Table) -> Section:
         for row in comparisons.select(["outcome", "other", "p_adjusted"]).to_pylist()
         if best in (row["outcome"], row["other"])
     }
-    low = min(5 * (min(row["ci_low"] for row in standings.ranking) // 5), 95)
-    return {"standings": standings, "p_values": against_best, "low": low}
+    low = min(5 * (min(row["low"] for row in standings.ranking) // 5), 95)
+    return {
+        "standings": standings,
+        "p_values": against_best,
+        "low": low,
+        "table": summary.ranking_table(standings),
+    }
 
 
 def _sweeps(
@@ -99,18 +107,33 @@ def _sweeps(
 
 def _figure(curves: Curves, pens: dict[str, figures.Pen], stem: Path) -> Section:
     figures.draw_curves(curves, pens, stem)
-    return {"title": curves.title, "image": data_uri(stem.with_suffix(".svg").read_bytes(), "image/svg+xml")}
+    return _drawn(curves.title, stem)
+
+
+def _drawn(title: str, stem: Path) -> Section:
+    return {"title": title, "image": data_uri(stem.with_suffix(".svg").read_bytes(), "image/svg+xml")}
+
+
+def _best_first(all_standings: list[Standings]) -> list[summary.Row]:
+    by_rank = chain.from_iterable(zip_longest(*(standings.ranking for standings in all_standings)))
+    return list(filter(None, by_rank))[:_MAX_MATRICES]
+
+
+def _fits(all_standings: list[Standings], results: Results, folder: Path) -> Iterator[Section]:
+    for row in _best_first(all_standings):
+        own = results.predictions.filter(pc.field("outcome") == row["outcome"])
+        title = f"{row['method']}, {summary.standings_title(row)}"
+        stem, target = _stem(folder, f"fit {title}"), results.provenance["target"]
+        figures.draw_fit(own["label"].to_numpy(), own["predicted"].to_numpy(), title, target, stem)
+        yield _drawn(title, stem)
 
 
 def _matrices(all_standings: list[Standings], confusion: pa.Table, folder: Path) -> Iterator[Section]:
-    by_rank = chain.from_iterable(zip_longest(*(standings.ranking for standings in all_standings)))
-    for row in list(filter(None, by_rank))[:_MAX_MATRICES]:
+    for row in _best_first(all_standings):
         title = summary.standings_title(row)
         matrix = confusion_matrix(confusion, row["outcome"])
         drawing = _render("matrix.svg", matrix=matrix)
-        _stem(folder, f"confusion {row['descriptor']} {title}").with_suffix(".svg").write_text(
-            drawing, "utf-8"
-        )
+        _stem(folder, f"confusion {row['method']} {title}").with_suffix(".svg").write_text(drawing, "utf-8")
         yield {"row": row, "title": title, "matrix": matrix, "drawing": Markup(drawing)}
 
 
@@ -136,7 +159,7 @@ def _flattened(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
     elif isinstance(value, list | tuple):
         if value:
             yield name, "; ".join(map(str, value))
-    elif value is not None and name != "command":
+    elif value is not None and name not in ("command", "findings"):
         yield name, str(value)
 
 

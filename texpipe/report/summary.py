@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from texpipe.evaluation.findings import leaking_groups
 from texpipe.report.tables import Table, as_markdown, escape_markdown
 
 if TYPE_CHECKING:
@@ -24,7 +25,11 @@ class Standings:
     sweeps: dict[str, list[Row]]  # for each kind of noise
 
     def rank(self, row: Row) -> int:
-        return 1 + sum(other["accuracy"] > row["accuracy"] for other in self.ranking)
+        return 1 + sum(other["score"] > row["score"] for other in self.ranking)
+
+    @property
+    def leaks(self) -> bool:
+        return any(row["duplicates"] for row in self.ranking)
 
 
 def grouped[Key: Hashable](rows: Iterable[Row], key: Callable[[Row], Key]) -> dict[Key, list[Row]]:
@@ -38,14 +43,37 @@ def standings_title(row: Row) -> str:
     return str(row["protocol"]) + (f", problem {row['problem']}" if row["problem"] else "")
 
 
+def rows_of(results: Results) -> list[Row]:
+    """The summary with each row's `method`, and its `score` from `low` to `high`: the accuracy, or R²."""
+    rows: list[Row] = results.summary.to_pylist()
+    plain = all(row["classifier"] == "knn" for row in rows)
+    for row in rows:
+        row["method"] = row["descriptor"] if plain else f"{row['descriptor']} with {row['classifier']}"
+        figures = [row[key] for key in ("accuracy", "ci_low", "ci_high")]
+        row["score"], row["low"], row["high"] = [row["r2"] or 0.0] * 3 if is_regression(row) else figures
+    return rows
+
+
+def is_regression(row: Row) -> bool:
+    return row["accuracy"] is None
+
+
+def score_name(row: Row) -> str:
+    return "R²" if is_regression(row) else "Accuracy (%)"
+
+
+def score_text(row: Row) -> str:
+    return f"{row['score']:.{3 if is_regression(row) else 2}f}"
+
+
 def all_standings(results: Results) -> list[Standings]:
     return [
         Standings(
             title,
-            sorted((row for row in rows if row["noise"] is None), key=lambda row: -row["accuracy"]),
+            sorted((row for row in rows if row["noise"] is None), key=lambda row: -row["score"]),
             grouped((row for row in rows if row["noise"]), lambda row: row["noise"]),
         )
-        for title, rows in grouped(results.summary.to_pylist(), standings_title).items()
+        for title, rows in grouped(rows_of(results), standings_title).items()
     ]
 
 
@@ -60,6 +88,8 @@ def caveats(results: Results) -> list[str]:
     found = []
     if results.provenance.get("synthetic"):
         found.append("The images are synthetic. These accuracies say nothing about real textures.")
+    if augment := results.provenance.get("augment"):
+        found.append(f"Training images were also used with this noise: {', '.join(augment)}.")
     for depth in dict.fromkeys(results.provenance.get("noise_depth", {}).values()):
         found.append(f"Levels of noise are relative to a depth of {depth} bits; --noise-depth sets another.")
     if any(row["protocol"].startswith("same-images") for row in rows):
@@ -69,10 +99,17 @@ def caveats(results: Results) -> list[str]:
         )
     apart = [row for row in rows if not row["protocol"].startswith("same-images")]
     if duplicates := max((row["duplicates"] for row in apart), default=0):
-        found.append(f"Test images that are byte-identical to a training image: up to {duplicates:,}.")
-    if untested := max(row["untested_classes"] for row in rows):
+        found.append(
+            f"Test images with a twin in training, that is, the same scene again: {duplicates:,}. They "
+            "flatter the figure; --protocol kfold keeps twins on one side."
+        )
+    found += leaking_groups(
+        *max(((row["groups_on_both_sides"], row["groups"]) for row in apart), default=(0, 0))
+    )
+    found += results.provenance.get("findings", [])
+    if untested := max(row["untested_classes"] or 0 for row in rows):
         found.append(f"Classes with training images but no test image: up to {untested:,}.")
-    if untrained := max(row["untrained_classes"] for row in rows):
+    if untrained := max(row["untrained_classes"] or 0 for row in rows):
         found.append(
             f"Classes with test images but no training image, which all count as wrong: {untrained:,}."
         )
@@ -88,30 +125,36 @@ def milliseconds(seconds: float | None) -> str:
 
 
 def ranking_table(standings: Standings) -> Table:
-    header = ["Descriptor", "Accuracy (%)", "95% interval", "Balanced (%)", "Bins", "ms / image"]
+    def figures(row: Row) -> dict[str, str]:
+        if is_regression(row):
+            return {"R²": score_text(row), "MAE": f"{row['mae']:.4g}"}
+        honest = row["accuracy_without_twins"]
+        return {
+            "Accuracy (%)": score_text(row) + (f" ± {row['std']:.2f}" if row["splits"] > 1 else ""),
+            "95% interval": f"{row['ci_low']:.1f}–{row['ci_high']:.1f}",
+            **({"Without twins (%)": "" if honest is None else f"{honest:.2f}"} if standings.leaks else {}),
+            "Balanced (%)": f"{row['balanced_accuracy']:.2f}",
+            "Baseline (%)": f"{row['majority_baseline']:.2f}",
+        }
+
+    best = standings.ranking[0]
     rows = [
-        [
-            row["descriptor"],
-            f"{row['accuracy']:.2f}" + (f" ± {row['std']:.2f}" if row["splits"] > 1 else ""),
-            f"{row['ci_low']:.1f}–{row['ci_high']:.1f}",
-            f"{row['balanced_accuracy']:.2f}",
-            f"{row['n_bins']:,}",
-            milliseconds(row["seconds_per_image"]),
-        ]
+        [row["method"], *figures(row).values(), f"{row['n_bins']:,}", milliseconds(row["seconds_per_image"])]
         for row in standings.ranking
     ]
-    return Table(f"Accuracy on clean images ({standings.title})", header, rows)
+    title = f"{'Fit' if is_regression(best) else 'Accuracy'} on clean images ({standings.title})"
+    return Table(title, ["Descriptor", *figures(best), "Bins", "ms / image"], rows)
 
 
 def sweep_table(standings: Standings, kind: str) -> Table:
     steps = levels(standings.sweeps[kind])
-    cells = {(row["descriptor"], row["level"]): f"{row['accuracy']:.2f}" for row in standings.sweeps[kind]}
+    cells = {(row["method"], row["level"]): score_text(row) for row in standings.sweeps[kind]}
     rows = [
-        [row["descriptor"], f"{row['accuracy']:.2f}", *(cells.get((row["descriptor"], x), "") for x in steps)]
+        [row["method"], score_text(row), *(cells.get((row["method"], x), "") for x in steps)]
         for row in standings.ranking
     ]
     header = ["Descriptor", "clean", *(f"{level:g}" for level in steps)]
-    return Table(f"Accuracy (%) under {kind} noise ({standings.title})", header, rows)
+    return Table(f"{score_name(standings.ranking[0])} under {kind} noise ({standings.title})", header, rows)
 
 
 def published_tables(published: pa.Table | None) -> list[Table]:
@@ -142,5 +185,5 @@ def tables(results: Results, published: pa.Table | None = None) -> list[Table]:
 
 def markdown(results: Results, published: pa.Table | None = None) -> str:
     title = f"## {escape_markdown(str(results.provenance['name']))}\n"
-    notes = [f"> {caveat}\n" for caveat in caveats(results)]
+    notes = [f"> {escape_markdown(caveat)}\n" for caveat in caveats(results)]
     return "\n".join([title, *notes, *map(as_markdown, tables(results, published))])

@@ -8,6 +8,7 @@ import pyarrow as pa
 from texpipe.report import summary
 from texpipe.report.folder import fill_folder
 from texpipe.report.tables import as_latex, write_csv
+from texpipe.text import visible
 
 if TYPE_CHECKING:
     from texpipe.evaluation.results import Results
@@ -41,7 +42,10 @@ def write_report(
         }
         for name, table in (spreadsheets | ({"published": published} if published else {})).items():
             write_csv(table, draft / f"{name}.csv")
-        latex = [r"% Needs \usepackage{booktabs}.", *(f"% {caveat}" for caveat in summary.caveats(results))]
+        latex = [
+            r"% Needs \usepackage{booktabs}.",
+            *(f"% {visible(caveat)}" for caveat in summary.caveats(results)),
+        ]
         texts = {
             "tables.tex": "\n".join(latex + list(map(as_latex, summary.tables(results, published)))),
             "tables.md": summary.markdown(results, published),
@@ -57,7 +61,7 @@ def _with_conditions(table: pa.Table, results: Results) -> pa.Table:
     """In a spreadsheet, names serve better than the number of an outcome."""
     names = [
         key
-        for key in ("descriptor", "protocol", "problem", "noise", "level")
+        for key in ("descriptor", "classifier", "protocol", "problem", "noise", "level")
         if key not in table.schema.names
     ]
     conditions = results.summary.select(names).take(table["outcome"])

@@ -1,38 +1,23 @@
-"""From an experiment's specs to its trials: which features are tested against which, on which split."""
+"""From an experiment's design to its trials: which features are tested against which, on which split."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
-from texpipe import noise as noises
-from texpipe.catalog.experiment import Experiment
 from texpipe.descriptors.fitted import Fitted
 from texpipe.descriptors.interface import Describer
-from texpipe.descriptors.registry import descriptor
-from texpipe.errors import InputError, unknown
-from texpipe.evaluation.neighbours import check_metric
-from texpipe.evaluation.protocols import Fixed, Protocol, Random, default_protocol, protocol
-from texpipe.evaluation.samples import Integers, Samples, Split, shared
+from texpipe.evaluation.protocols import Protocol, Random, default_protocol
+from texpipe.evaluation.samples import Integers, Samples, Split, renumbered, shared
 from texpipe.noise import Noise
-from texpipe.noise.scale import MAX_DEPTH
+from texpipe.pipeline.evaluate.design import Design
+from texpipe.pipeline.tables import COPY_SEED, Fused, degraded
 from texpipe.recipes.recipe import Recipe
 
-MAX_K = 1000
-MAX_NOISE_REPEATS = 1000
 MAX_REFITS = 5  # random splits beyond this share one model, fitted on images that none of them tests
 
 Fit = Callable[[Fitted, Integers], Recipe]
-
-
-@dataclass(frozen=True)
-class Design:
-    """An experiment with its specs parsed, so that a mistake in any of them shows before work begins."""
-
-    experiment: Experiment
-    descriptors: dict[str, Describer]  # by the spec as typed
-    protocols: dict[str, Protocol]
-    noises: tuple[Noise, ...]
 
 
 @dataclass(frozen=True)
@@ -40,6 +25,7 @@ class Condition:
     """One row of the results."""
 
     descriptor: str
+    classifier: str
     protocol: str
     problem: str | None
     noise: Noise | None
@@ -51,32 +37,8 @@ class PlannedTrial:
     condition: Condition
     split: Split
     repeat: int
-    tested: Recipe
-    trained: Recipe
-
-
-def design_of(experiment: Experiment) -> Design:
-    limits = {"k": (experiment.k, MAX_K), "noise repeats": (experiment.noise_repeats, MAX_NOISE_REPEATS)}
-    for name, (value, most) in limits.items():
-        if not 1 <= value <= most:
-            raise InputError(f"{name} is {value}: expected 1 to {most}")
-    if experiment.seed < 0:
-        raise InputError(f"seed is {experiment.seed}: expected a whole number from 0 up")
-    if experiment.noise_depth is not None and not 1 <= experiment.noise_depth <= MAX_DEPTH:
-        raise InputError(f"noise depth is {experiment.noise_depth}: expected 1 to {MAX_DEPTH} bits, as in 12")
-    if experiment.noise_on not in ("test", "both"):
-        raise unknown("noise_on", experiment.noise_on, ["test", "both"])
-    if not experiment.descriptors:
-        raise InputError("no descriptor was given")
-    if experiment.metric is not None:
-        check_metric(experiment.metric)
-    protocols = {spec: protocol(spec) for spec in experiment.protocols}
-    if experiment.test_dataset and not all(isinstance(each, Fixed) for each in protocols.values()):
-        raise InputError("a test dataset is itself the split; leave the protocol out")
-    levels = dict.fromkeys(level for spec in experiment.noise for level in noises.parse(spec))
-    return Design(
-        experiment, {spec: descriptor(spec) for spec in experiment.descriptors}, protocols, tuple(levels)
-    )
+    tested: Fused
+    trained: tuple[Fused, ...]  # the training images, then their degraded copies
 
 
 def plan(design: Design, samples: Samples, fit: Fit) -> Iterator[PlannedTrial]:
@@ -84,36 +46,47 @@ def plan(design: Design, samples: Samples, fit: Fit) -> Iterator[PlannedTrial]:
     experiment = design.experiment
     protocols = design.protocols or {(chosen := default_protocol(samples)).spec: chosen}
     drawn = {spec: each.splits(samples) for spec, each in protocols.items()}
-    for typed, method in design.descriptors.items():
-        for spec, splits in drawn.items():
-            fitting, models = _models(method, protocols[spec], splits, samples, fit)
+    recipe_of = _fitting_once(fit)
+    for typed, methods in design.describers.items():
+        for classifier, spec in product(design.classifiers, drawn):
+            fitting, models = _models(methods, protocols[spec], drawn[spec], samples, recipe_of)
             for noise in (None, *design.noises):
-                random = noise is not None and noise.random
-                for repeat in range(experiment.noise_repeats if random else 1):
-                    for split, clean in models:
-                        tested = replace(clean, noise=noise, seed=experiment.seed + repeat if random else 0)
-                        trained = tested if experiment.noise_on == "both" else clean
-                        yield PlannedTrial(
-                            Condition(typed, spec, split.problem, noise, fitting),
-                            split,
-                            repeat,
-                            tested,
-                            trained,
-                        )
+                repeats = range(experiment.noise_repeats if noise and noise.random else 1)
+                for repeat, (split, clean) in product(repeats, models):
+                    tested = degraded(clean, noise, experiment.seed + repeat)
+                    copies = (degraded(clean, each, COPY_SEED) for each in design.augment)
+                    trained = (tested if experiment.noise_on == "both" else clean, *copies)
+                    condition = Condition(typed, classifier, spec, split.problem, noise, fitting)
+                    yield PlannedTrial(condition, split, repeat, tested, trained)
+
+
+def _fitting_once(fit: Fit) -> Callable[[Describer, Integers], Recipe]:
+    fitted: dict[tuple[Describer, bytes], Recipe] = {}
+
+    def recipe_of(method: Describer, training: Integers) -> Recipe:
+        if not isinstance(method, Fitted):
+            return Recipe(method)
+        if (key := (method, training.tobytes())) not in fitted:
+            fitted[key] = fit(method, training)
+        return fitted[key]
+
+    return recipe_of
 
 
 def _models(
-    method: Describer, drawn_by: Protocol, splits: Sequence[Split], samples: Samples, fit: Fit
-) -> tuple[str | None, list[tuple[Split, Recipe]]]:
-    if not isinstance(method, Fitted):
-        return None, [(split, Recipe(method)) for split in splits]
-    if not isinstance(drawn_by, Random) or len(splits) <= MAX_REFITS:
-        return "per split", [(split, fit(method, split.train)) for split in splits]
-    reserved = _reserve(samples, splits[0].train)
-    recipe = fit(method, reserved)
-    return "reserved", [
-        (replace(s, test=s.test[~shared(samples.sources, reserved, s.test)]), recipe) for s in splits
-    ]
+    methods: Sequence[Describer],
+    drawn_by: Protocol,
+    splits: Sequence[Split],
+    samples: Samples,
+    recipe_of: Callable[[Describer, Integers], Recipe],
+) -> tuple[str | None, list[tuple[Split, Fused]]]:
+    learns = any(isinstance(method, Fitted) for method in methods)
+    if not (learns and isinstance(drawn_by, Random) and len(splits) > MAX_REFITS):
+        models = [(split, tuple(recipe_of(method, split.train) for method in methods)) for split in splits]
+        return "per split" if learns else None, models
+    reserved, copies = _reserve(samples, splits[0].train), renumbered(drawn_by.inseparable(samples))
+    recipes = tuple(recipe_of(method, reserved) for method in methods)
+    return "reserved", [(replace(s, test=s.test[~shared(copies, reserved, s.test)]), recipes) for s in splits]
 
 
 def _reserve(samples: Samples, training: Integers) -> Integers:

@@ -1,4 +1,6 @@
-"""What a protocol is told of the rows that take part in an evaluation."""
+"""The rows that can be learned from and tested, and what is known of them."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -7,29 +9,83 @@ from numpy.typing import NDArray
 
 from texpipe.datasets.manifest import PublishedSplit
 from texpipe.errors import InputError
-from texpipe.evaluation.samples import Samples
-from texpipe.pipeline.scan.joined import JoinedScans
+from texpipe.evaluation import findings
+from texpipe.evaluation.samples import Integers, Samples
+from texpipe.evaluation.statistics import Floats
+from texpipe.pipeline.extract.extractor import Extractor
+from texpipe.pipeline.scan.joined import Chosen, JoinedScans
+from texpipe.pipeline.targets import values_of
 from texpipe.store.segments import Rows
 from texpipe.store.selection import first_places
 
 
-def samples_of(joined: JoinedScans, rows: Rows) -> Samples:
-    if joined.column("label").null_count == len(joined):
-        ways = "a folder for each class, a manifest with a column named label, or a --pattern"
-        raise InputError(f"the dataset has no labels; give it {ways}")
+@dataclass(frozen=True)
+class Labelled:
+    rows: Rows  # of the joined scans, for each sample
+    samples: Samples
+    findings: list[str]  # sentences on what may change a figure
+
+
+def targets_of(joined: JoinedScans, target: str | None) -> tuple[Chosen, Floats | None]:
+    """Which rows have a label or, in a regression, a value; and those values."""
+    if target is None:
+        known = np.asarray(joined.column("label").is_valid())
+        if not known.any():
+            ways = "a folder for each class, a manifest with a column named label, or a --pattern"
+            raise InputError(f"the dataset has no labels; give it {ways}")
+        return known, None
+    values = np.concatenate([values_of(scan.snapshot, target) for scan in joined.scans])
+    if len(np.unique(values[known := ~np.isnan(values)])) < 2:
+        raise InputError(f"the column {target} needs at least two different numbers")
+    return known, values
+
+
+def twins_of(extractor: Extractor) -> tuple[Integers, Chosen]:
+    """For each row of the joined scans, its set of twins, and whether its image is blank."""
+    return _sources(extractor.joined), np.zeros(len(extractor.joined), bool)
+
+
+def labelled(extractor: Extractor, usable: Chosen, known: Chosen, values: Floats | None = None) -> Labelled:
+    """The rows that are `usable`, and whose target is `known`."""
+    joined, rows = extractor.joined, np.flatnonzero(usable & known)
+    if not known.all():
+        what = "label" if values is None else "value"
+        extractor.dispatcher.monitor.note(f"Images without a {what} are left out: {(~known).sum():,}.")
     if not len(rows):
-        raise InputError("no labelled image could be described")
-    labels, classes = _coded(joined.column("label").take(rows))
+        raise InputError(f"no labelled image could be described{extractor.failures_in_brief()}")
+    names = joined.column("label") if values is None else pa.repeat("all", len(joined))
+    labels, classes = _coded(names.take(rows))
     groups, group_names = _coded(joined.column("group").take(rows))
-    content = pc.coalesce(joined.column("unmasked"), joined.column("content")).take(rows)
     lists = tuple(
         PublishedSplit(problem, np.flatnonzero(train[rows]), np.flatnonzero(test[rows]))
         for problem, train, test in joined.lists()
     )
     if len(joined.scans) > 1 and not np.intersect1d(labels[lists[0].train], labels[lists[0].test]).size:
         raise InputError("the training and the test dataset have no label in common")
-    sources = first_places(content, content)
-    return Samples(labels, classes, groups if group_names else None, group_names, sources, lists)
+    twins, blank = twins_of(extractor)
+    samples = Samples(
+        labels,
+        classes,
+        groups if group_names else None,
+        group_names,
+        _sources(joined)[rows],
+        twins[rows],
+        lists,
+        None if values is None else values[rows],
+    )
+    found = [
+        *(warning for scan in joined.scans for warning in scan.reading.warnings if values is None),
+        *findings.lost_classes(sorted(set(names.drop_null().unique().to_pylist()) - set(classes))),
+        *findings.conflicting_labels(samples, lambda row: joined.ids[rows[row]].as_py()),
+        *findings.blank_images(joined.column("id").take(rows[blank[rows]]).unique().to_pylist()),
+        *findings.measurements(classes),
+    ]
+    return Labelled(rows, samples, found)
+
+
+def _sources(joined: JoinedScans) -> Integers:
+    content = pc.coalesce(joined.column("unmasked"), joined.column("content"))
+    return first_places(content, content)
 
 
 def _coded(values: pa.Array) -> tuple[NDArray[np.int32], tuple[str, ...]]:

@@ -29,12 +29,20 @@ MODEL = "model.npz"
 _HUGE_CLASS = 1_000_000  # of which each image gives only a small sample
 
 
-def fit(descriptor: Fitted, scan: Scan, training: Rows, store: Store, dispatcher: Dispatcher) -> Recipe:
+def fit(
+    descriptor: Fitted,
+    scan: Scan,
+    training: Rows,
+    store: Store,
+    dispatcher: Dispatcher,
+    *,
+    by_label: bool = True,
+) -> Recipe:
     """The recipe of `descriptor` fitted on the `training` regions, which are all that it is shown."""
     snapshot = scan.snapshot
     if not len(training):
         raise InputError(f"{descriptor.name} learns from labelled images, and {snapshot.name} has none")
-    key, classes = _arranged(descriptor, scan, training)
+    key, classes = _arranged(descriptor, scan, by_label, training)
     regions, files = snapshot.regions.select(COLUMNS), Files(snapshot.options)
     if store.state.named("models", key) is None:
         # A model is keyed by the images that it saw. So those that fail are found first, and tried again by
@@ -53,7 +61,7 @@ def fit(descriptor: Fitted, scan: Scan, training: Rows, store: Store, dispatcher
             raise InputError(
                 f"{descriptor.name} can be fitted on no image; {snapshot.region_ids[row]}: {reason}"
             )
-        key, classes = _arranged(descriptor, scan, np.setdiff1d(training, list(failed)))
+        key, classes = _arranged(descriptor, scan, by_label, np.setdiff1d(training, list(failed)))
     if store.state.named("models", key) is None:
 
         def start(number: int) -> Future[Model]:
@@ -79,13 +87,11 @@ def load_model(store: Store, key: str) -> Model:
     return dict(np.load(io.BytesIO(store.read(bundle, MODEL))))
 
 
-def _arranged(descriptor: Fitted, scan: Scan, training: Rows) -> tuple[str, list[Rows]]:
+def _arranged(descriptor: Fitted, scan: Scan, by_label: bool, training: Rows) -> tuple[str, list[Rows]]:
     """The model's key and each class's rows, by label and content so that renaming files changes neither."""
     snapshot = scan.snapshot
-    labels, keys = (
-        column.take(training).to_pylist()
-        for column in (snapshot.regions["label"].fill_null(""), snapshot.keys)
-    )
+    labels = snapshot.regions["label"].take(training).to_pylist() if by_label else [""] * len(training)
+    keys = snapshot.keys.take(training).to_pylist()
     members = sorted(zip(labels, keys, training.tolist(), strict=True))
     seen = hashlib.sha256(repr([member[:2] for member in members]).encode()).hexdigest()
     classes = [

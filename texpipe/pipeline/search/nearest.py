@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from texpipe.evaluation.neighbours import Neighbours, Search, merge
 from texpipe.pipeline.dispatch import Dispatcher
 from texpipe.store.segments import Features, Rows
-from texpipe.store.selection import Selection
 
 if TYPE_CHECKING:
     from distributed import Future
@@ -24,11 +23,23 @@ TASK_TERMS = 2e11  # queries x gallery rows x bins: a few seconds
 MIN_TASK_TERMS = 1e8  # below this, another task costs more than it saves
 
 
+class Searchable(Protocol):
+    """Stored rows, such as a `Selection`."""
+
+    def __len__(self) -> int: ...
+    @property
+    def n_bins(self) -> int: ...
+    @property
+    def places(self) -> Rows: ...
+    def take(self, positions: Rows) -> Self: ...
+    def read(self) -> Features: ...
+
+
 def nearest_in_store(
     dispatcher: Dispatcher,
-    queries: Selection,
+    queries: Searchable,
     wanted: Membership,
-    gallery: Selection,
+    gallery: Searchable,
     member: Membership,
     k: int,
     metric: str,
@@ -53,7 +64,7 @@ def nearest_in_store(
         block, part = job
         # Read once, then passed from worker to worker; and again if its reader died.
         if block not in loaded or loaded[block].status == "error":
-            loaded[block] = dispatcher.submit(Selection.read, queries.take(blocks[block]))
+            loaded[block] = dispatcher.submit(_read, queries.take(blocks[block]))
         asked = loaded[block], wanted[:, blocks[block]]
         return dispatcher.submit(search_part, *asked, gallery.take(part), part, member[:, part], k, metric)
 
@@ -73,7 +84,7 @@ def nearest_in_store(
 def search_part(
     queries: Features,
     wanted: Membership,
-    gallery: Selection,
+    gallery: Searchable,
     rows: Rows,
     member: Membership,
     k: int,
@@ -103,12 +114,16 @@ class _Answers:
             )
 
 
-def _in_stored_order(selection: Selection, membership: Membership) -> Rows:
+def _read(rows: Searchable) -> Features:
+    return rows.read()
+
+
+def _in_stored_order(selection: Searchable, membership: Membership) -> Rows:
     rows = np.flatnonzero(membership.any(axis=0))
     return rows[np.argsort(selection.places[rows], kind="stable")]
 
 
-def _large_blocks(gallery: Selection) -> Iterator[tuple[Rows, Features]]:
+def _large_blocks(gallery: Searchable) -> Iterator[tuple[Rows, Features]]:
     size = max(1, GALLERY_BYTES // (4 * gallery.n_bins))
     for start in range(0, len(gallery), size):
         positions = np.arange(start, min(start + size, len(gallery)))

@@ -1,0 +1,1 @@
+"""Classifiers and regressors: arrays in, arrays out."""

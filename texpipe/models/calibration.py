@@ -1,0 +1,84 @@
+"""From scores to a confidence and a verdict of unknown, by how the held-out training rows fared."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from texpipe.evaluation.statistics import Floats
+from texpipe.models.examples import Examples
+from texpipe.models.interface import HeldOut, Scored
+
+UNKNOWN_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """For classes, the chances are softmax(slope × scores + offsets).
+
+    For a number, the chance of an error within twice the held-out mean is σ(offsets[0] - slope × novelty).
+    """
+
+    slope: float
+    offsets: tuple[float, ...]
+    threshold: float  # of novelty
+
+    def confidence(self, scored: Scored) -> Floats:
+        """The chance that the prediction is right."""
+        if len(self.offsets) == 1:
+            return _sigmoid(self.offsets[0] - self.slope * scored.novelty)
+        chances = softmax(self.slope * scored.scores + self.offsets)
+        return chances[np.arange(len(chances)), scored.scores.argmax(axis=1)]
+
+
+def calibrate(
+    held_out: HeldOut | None, examples: Examples, unknown_share: float = UNKNOWN_SHARE
+) -> Calibration:
+    if held_out is None:  # typical values, for want of evidence
+        return Calibration(5.0 if examples.n_classes else 1.0, (0.0,) * len(examples.offset), 1.0)
+    truth, scored = examples.targets[held_out.rows], held_out.scored
+    # A new row is as likely to fall into each gap between these, or beyond the last.
+    rank = min(math.ceil((len(truth) + 1) * (1 - unknown_share)), len(truth))
+    threshold = float(np.sort(scored.novelty)[rank - 1])
+    doubt = 1 / (len(truth) + 2)  # no number of right answers proves certainty
+    if not examples.n_classes:
+        errors = abs(scored.scores[:, 0] - truth)
+        near = np.where(errors <= 2 * errors.mean(), 1 - doubt, doubt)
+
+        def surprise(slope: float, offset: float) -> float:
+            logits = offset - slope * scored.novelty
+            return float(np.mean(np.logaddexp(0, logits) - near * logits))
+
+        slope, offset = _least(surprise, (1, 2), [(1, 100), (-20, 20)])
+        return Calibration(slope, (offset,), threshold)
+
+    # Training weighed the classes alike, so a rare class is right less often than its score suggests.
+    priors = np.log(np.bincount(examples.targets, minlength=examples.n_classes) + 1)
+    priors -= priors.max()
+    expected = (1 - doubt) * scored.scores[np.arange(len(truth)), truth] + doubt * scored.scores.mean(axis=1)
+    expected_prior = float(np.mean((1 - doubt) * priors[truth] + doubt * priors.mean()))
+
+    def cross_entropy(slope: float, share: float) -> float:
+        totals = np.logaddexp.reduce(slope * scored.scores + share * priors, axis=1)
+        return float(np.mean(totals - slope * expected)) - share * expected_prior
+
+    slope, share = _least(cross_entropy, (5, 0), [(0.01, 1000), (0, 1)])
+    return Calibration(slope, tuple((share * priors).tolist()), threshold)
+
+
+def softmax(logits: Floats) -> Floats:
+    chances = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return np.asarray(chances / chances.sum(axis=1, keepdims=True))
+
+
+def _sigmoid(logits: Floats) -> Floats:
+    return np.asarray(np.exp(-np.logaddexp(0, -logits)))
+
+
+def _least(
+    loss: Callable[[float, float], float], start: tuple[float, float], bounds: list[tuple[float, float]]
+) -> list[float]:
+    from scipy.optimize import minimize
+
+    return list(minimize(lambda x: loss(*x), start, bounds=bounds, options={"gtol": 1e-7}).x.tolist())
