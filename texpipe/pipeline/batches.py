@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 
 from texpipe.datasets.files import Files
 from texpipe.datasets.options import DatasetOptions
+from texpipe.descriptors.signature import N_VALUES, Signed, as_rows
 from texpipe.errors import ImageError, TexpipeError
 from texpipe.images.picture import Picture
 from texpipe.images.streams import CHANGED
 from texpipe.pipeline.failures import EMPTY, Failure, check_access, failure
 from texpipe.pipeline.regions import Loaded, Region, changed, load, regions_of
+from texpipe.pipeline.twins import signing
 from texpipe.recipes import road
-from texpipe.recipes.recipe import Recipe
+from texpipe.recipes.recipe import Recipe, key_of
 from texpipe.store.segments import INDEX_SCHEMA, SECONDS, region_keys, write_segment
 from texpipe.store.state import Bundle
 from texpipe.store.store import Store
@@ -32,6 +34,7 @@ class Described:
     segments: list[Bundle] = field(default_factory=list)
     failures: list[tuple[int, int, str]] = field(default_factory=list)  # position, recipe, reason
     large: list[tuple[int, tuple[int, int]]] = field(default_factory=list)  # position, shape
+    unsigned: dict[int, str] = field(default_factory=dict)  # why a position got no signature
 
     @property
     def reasons(self) -> dict[int, str]:
@@ -49,21 +52,32 @@ class Order:
 
     @property
     def colour(self) -> bool:
-        return any(recipe.descriptor.keeps_channels for recipe in self.recipes)
+        return not self.recipes or any(recipe.descriptor.keeps_channels for recipe in self.recipes)
 
     @property
     def batch_limit(self) -> int:
-        return max(1, BATCH_BYTES // max(1, sum(4 * recipe.descriptor.n_bins for recipe in self.recipes)))
+        return max(
+            1, BATCH_BYTES // 4 // (N_VALUES + sum(recipe.descriptor.n_bins for recipe in self.recipes))
+        )
+
+    @property
+    def signature_key(self) -> str:
+        return key_of(signing.terms(self.options.decoding))
 
     def save(self, index: int, regions: Sequence[Region], rows: Sequence[road.Timed]) -> Bundle:
         recipe, (features, seconds) = self.recipes[index], zip(*rows, strict=True)
-        columns = {name: [getattr(region, name) for region in regions] for name in INDEX_SCHEMA.names}
-        table = pa.table(columns, INDEX_SCHEMA).append_column(SECONDS, pa.array(seconds, pa.float32()))
+        table = _index(regions).append_column(SECONDS, pa.array(seconds, pa.float32()))
         meta = {"recipe": recipe.terms, "seconds_per_image": statistics.median_low(seconds)}
         return write_segment(self.store, recipe.key, table, np.array(features), meta)
 
+    def save_signatures(self, regions: Sequence[Region], signed: Sequence[Signed]) -> Bundle:
+        meta = {"recipe": signing.terms(self.options.decoding), "seconds_per_image": 0.0}
+        return write_segment(self.store, self.signature_key, _index(regions), as_rows(signed), meta)
+
     def commit(self, segments: Sequence[Bundle]) -> None:
-        if not {recipe.key for recipe in self.recipes} >= {each.name for each in segments}:
+        if not {self.signature_key, *(recipe.key for recipe in self.recipes)} >= {
+            each.name for each in segments
+        }:
             raise TexpipeError("a worker has another revision of a descriptor; install the same on all")
         if segments:
             self.store.log.commit(segments)
@@ -76,11 +90,14 @@ class Batch:
         self._order, self._files = order, files
         self._regions: list[Region] = []
         self._rows: dict[int, dict[int, road.Timed]] = defaultdict(dict)
+        self._signed: dict[int, Signed] = {}
         self._described = Described()
 
-    def add(self, region: Region, image: Loaded, indices: Sequence[int], key: bytes) -> None:
+    def add(self, region: Region, image: Loaded, indices: Sequence[int], key: bytes, *, sign: bool) -> None:
         position, failures = len(self._regions), self._described.failures
         self._regions.append(region)
+        if sign:
+            self._sign(position, image)
         if isinstance(image, Picture):
             self._described.large.append((position, image.shape))
         elif isinstance(image, Failure):
@@ -102,17 +119,38 @@ class Batch:
             if sound := [i for i in rows if regions[i].path not in stale]:
                 segment = self._order.save(index, [regions[i] for i in sound], [rows[i] for i in sound])
                 described.segments.append(segment)
-        if described.failures:
+        if signed := {i: each for i, each in self._signed.items() if regions[i].path not in stale}:
+            described.segments.append(
+                self._order.save_signatures([regions[i] for i in signed], [*signed.values()])
+            )
+        if described.failures or described.unsigned:
             check_access(self._files)
         return described
 
+    def _sign(self, position: int, image: Loaded) -> None:
+        if isinstance(image, Failure):
+            self._described.unsigned[position] = image.reason
+            return
+        try:
+            self._signed[position] = signing.signature_of(image)
+        except Exception as error:
+            self._described.unsigned[position] = failure(error).reason
 
-def describe(order: Order, table: pa.Table, needed: NDArray[np.bool_]) -> Described:
-    """Compute `recipes[j]` for each region i of `table` where `needed[i, j]`."""
+
+def describe(
+    order: Order, table: pa.Table, needed: NDArray[np.bool_], unsigned: NDArray[np.bool_]
+) -> Described:
+    """Compute `recipes[j]` for each region i of `table` where `needed[i, j]`, and sign the `unsigned`."""
     files, regions = Files(order.options), regions_of(table)
     batch, images = Batch(order, files), load(files, regions, colour=order.colour)
-    for region, image, wanted, key in zip(
-        regions, images, needed.tolist(), region_keys(table).to_pylist(), strict=True
+    for region, image, wanted, sign, key in zip(
+        regions, images, needed.tolist(), unsigned.tolist(), region_keys(table).to_pylist(), strict=True
     ):
-        batch.add(region, image, [index for index, want in enumerate(wanted) if want], key)
+        batch.add(region, image, [index for index, want in enumerate(wanted) if want], key, sign=sign)
     return batch.write()
+
+
+def _index(regions: Sequence[Region]) -> pa.Table:
+    return pa.table(
+        {name: [getattr(region, name) for region in regions] for name in INDEX_SCHEMA.names}, INDEX_SCHEMA
+    )

@@ -85,9 +85,13 @@ class _Run:
     def _describe(self, rows: Rows) -> list[tuple[int, Shape]]:
         regions, n_recipes = self.snapshot.regions.select(COLUMNS), len(self.order.recipes)
         large: list[tuple[int, Shape]] = []
+        # Signatures are of whole images, and ride along only where those are decoded anyway.
+        unsigned = np.zeros(len(regions), bool)
+        if len(rows) and self.snapshot.options.patch is None:
+            unsigned = ~select(self.order.store, self.order.signature_key, self.snapshot.keys).found
         for batch, result in self.dispatcher.in_batches(
             describe,
-            lambda batch: (self.order, regions.take(batch), self.needed[batch]),
+            lambda batch: (self.order, regions.take(batch), self.needed[batch], unsigned[batch]),
             rows,
             limit=self.order.batch_limit,
             seconds=max(BATCH_SECONDS, SECONDS_PER_SEGMENT * n_recipes),

@@ -9,6 +9,7 @@ from texpipe.cluster.connect import Cluster
 from texpipe.errors import InputError, unknown
 from texpipe.pipeline.dispatch import Dispatcher
 from texpipe.pipeline.monitor import Monitor
+from texpipe.pipeline.twins.signing import feature_segments, holds_signatures
 from texpipe.store import GRACE_HOURS, compaction
 from texpipe.store.log import Superseded
 from texpipe.store.state import Json
@@ -43,12 +44,12 @@ def compact(
     if not 0 <= grace_hours < math.inf:
         raise InputError(f"grace={grace_hours}: expected a number of hours, 0 or more")
     opened = Store.open(store)
-    before = len(opened.state.of_kind("segments"))
+    before = len(feature_segments(opened.state))
     dropped = monitor.stage(
         "merge segments", lambda: _merge(opened, Dispatcher(cluster, monitor), only_if_worthwhile)
     )
     garbage = monitor.stage("collect garbage", lambda: compaction.collect_garbage(opened, 3600 * grace_hours))
-    return Compaction(opened.location, before, len(opened.state.of_kind("segments")), dropped, *garbage)
+    return Compaction(opened.location, before, len(feature_segments(opened.state)), dropped, *garbage)
 
 
 def forget(store: str, datasets: list[str]) -> None:
@@ -67,10 +68,11 @@ def _merge(store: Store, dispatcher: Dispatcher, only_if_worthwhile: bool) -> in
     for _ in range(PLANS):
         store.log.refresh()
         generation, merges = store.state.generation, compaction.plan_merges(store)
-        waste = sum(int(kept.starts[-1]) - len(kept) for kept in merges)
+        counted = [kept for kept in merges if not holds_signatures(kept.segments[0])]
+        waste = sum(int(kept.starts[-1]) - len(kept) for kept in counted)
         if only_if_worthwhile and (
-            sum(len(kept.segments) - 1 for kept in merges) < WORTHWHILE_SEGMENTS
-            and waste <= WORTHWHILE_WASTE * sum(s.meta["rows"] for s in store.state.of_kind("segments"))
+            sum(len(kept.segments) - 1 for kept in counted) < WORTHWHILE_SEGMENTS
+            and waste <= WORTHWHILE_WASTE * sum(s.meta["rows"] for s in feature_segments(store.state))
         ):
             return dropped
         # What is safe to drop depends on the datasets and segments, so any change to them means a new plan.
@@ -80,7 +82,8 @@ def _merge(store: Store, dispatcher: Dispatcher, only_if_worthwhile: bool) -> in
             ):
                 store.log.commit(merged, [segment.folder for segment in kept.segments], generation=generation)
                 generation = store.state.generation
-                dropped += int(kept.starts[-1]) - len(kept)
+                if not holds_signatures(kept.segments[0]):
+                    dropped += int(kept.starts[-1]) - len(kept)
             return dropped
     dispatcher.monitor.note("Other runs kept changing the store, so some segments are still to be merged.")
     return dropped

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pyarrow.compute as pc
 
 from texpipe.pipeline.failures import EMPTY
+from texpipe.pipeline.twins.signing import feature_segments
 from texpipe.store.extractions import load_record
 from texpipe.store.selection import select
 from texpipe.store.snapshots import load_snapshot
@@ -16,7 +17,7 @@ def status(location: str) -> Json:
     store = Store.open(location)
     state = store.state
     recipes: dict[str, Json] = {}
-    for segment in state.of_kind("segments"):
+    for segment in feature_segments(state):
         totals = {"n_bins": segment.meta["n_bins"], "segments": 0, "rows": 0, "bytes": 0}
         recipe = recipes.setdefault(segment.name, segment.meta["recipe"] | totals)
         recipe["segments"] += 1
@@ -26,7 +27,7 @@ def status(location: str) -> Json:
         "store": store.location,
         "format": FORMAT,
         "log_entries": state.number,
-        "segments": len(state.of_kind("segments")),
+        "segments": len(feature_segments(state)),
         "bytes": sum(bundle.size for bundle in state.bundles.values()),
         "datasets": [
             _dataset(store, bundle) for bundle in sorted(state.of_kind("manifests"), key=lambda b: b.name)

@@ -19,7 +19,7 @@ _LISTED = ["id", "label", "group", "path", "mask", "stamp"]
 
 
 def hashed_images(
-    listed: ListedDataset, previous: Snapshot | None, order: Order, dispatcher: Dispatcher
+    listed: ListedDataset, previous: Snapshot | None, order: Order, dispatcher: Dispatcher, sign: bool
 ) -> tuple[pa.Table, dict[int, str], Rows]:
     """The snapshot's table, why some of its images could not be hashed, and which were read."""
     table = listed.manifest.table
@@ -35,7 +35,7 @@ def hashed_images(
     filled, stop = sum(map(len, parts)), EarlyStop(armed=previous is None)
     files, unknown = table.select(["path", "mask"]), np.flatnonzero(sources < 0)
     for batch, result in dispatcher.in_batches(
-        identify, lambda batch: (order, files.take(batch)), unknown, limit=order.batch_limit
+        identify, lambda batch: (order, files.take(batch), sign), unknown, limit=order.batch_limit
     ):
         if isinstance(result, Crash):
             result = pa.Table.from_pylist([{"reason": result.reason}], IDENTITY), [], {0: result.reason}

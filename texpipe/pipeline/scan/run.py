@@ -57,17 +57,29 @@ def open_and_scan(
     *,
     redefine: bool = True,
     labelled: bool = False,
+    sign: bool = False,
 ) -> tuple[Store, list[Scan]]:
-    """A verb that uses labels or groups says so with `labelled`, and is stopped by doubts about them."""
+    """A verb that uses labels or groups says so with `labelled`, and is stopped by doubts about them.
+
+    With `sign`, new files get their signatures as they are hashed, even if no recipe is followed then.
+    """
     listings = [list_dataset(options) for options in datasets]
     for listed in listings if labelled else ():
         refuse(f"{listed.options.location} can be read in more than one way", listed.manifest.reading.doubts)
     opened = Store.open(store, create=True)
-    return opened, [scan(listed, opened, dispatcher, recipes, redefine=redefine) for listed in listings]
+    return opened, [
+        scan(listed, opened, dispatcher, recipes, redefine=redefine, sign=sign) for listed in listings
+    ]
 
 
 def scan(
-    listed: ListedDataset, store: Store, dispatcher: Dispatcher, recipes: Sequence[Recipe], *, redefine: bool
+    listed: ListedDataset,
+    store: Store,
+    dispatcher: Dispatcher,
+    recipes: Sequence[Recipe],
+    *,
+    redefine: bool,
+    sign: bool = False,
 ) -> Scan:
     """If the store has no row of any of `recipes`, files are described as they are hashed.
 
@@ -86,7 +98,9 @@ def scan(
     recipes = in_order(_bound(recipe, options) for recipe in recipes)
     held = any(store.state.of_kind("segments", recipe.key) for recipe in recipes)
     order = Order(store, options, [] if held or options.patch else recipes)
-    images, unreadable, hashed = hashed_images(listed, previous, order, dispatcher)
+    images, unreadable, hashed = hashed_images(
+        listed, previous, order, dispatcher, sign or bool(order.recipes)
+    )
     if len(unreadable) == len(images):
         raise InputError(f"no image of {options.location} can be read; {images['id'][0]}: {unreadable[0]}")
     snapshot, stored = take_snapshot(listed, images, previous, store, note, redefine=redefine)

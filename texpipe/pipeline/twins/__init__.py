@@ -1,0 +1,1 @@
+"""Finding the images of a dataset that show the same scene."""
