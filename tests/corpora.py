@@ -4,6 +4,8 @@ import numpy as np
 from PIL import Image
 
 import texpipe
+from texpipe.pipeline.twins.signing import holds_signatures
+from texpipe.store.store import Store
 
 CLASSES = ("bark", "cloth", "sand")
 
@@ -36,3 +38,9 @@ def assert_holds(store, folder, spec="lbp", *, like=None, without=(), dataset=No
     method = texpipe.descriptor(like or spec)
     expected = [method.describe(texpipe.read_image(folder / name)) for name in ids]
     np.testing.assert_array_equal(features.to_numpy(), expected)
+
+
+def drop_signatures(location):
+    store = Store.open(location)
+    if signed := [each.folder for each in store.state.of_kind("segments") if holds_signatures(each)]:
+        store.log.commit(remove=signed)

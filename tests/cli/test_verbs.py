@@ -9,6 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.commands import Command
+from texpipe.pipeline.twins.signing import feature_segments
+from texpipe.store.store import Store
 
 
 @pytest.fixture
@@ -25,7 +27,8 @@ def test_a_store_from_extraction_to_repair(texpipe, photos):
     assert "sand/1.png  sand   0.000000" in texpipe("search", "photos/sand/1.png", "-d", "lbp").finish().out
     assert texpipe("export", "out.parquet", "-d", "lbp", "--json").json()["rows"] == 24
     assert pq.read_schema(photos.parent / "out.parquet").names[:3] == ["id", "label", "features"]
-    [chunk] = photos.parent.glob("texpipe-store/segments/*/c.0.0")
+    [segment] = feature_segments(Store.open(str(photos.parent / "texpipe-store")).state)
+    chunk = photos.parent / "texpipe-store" / segment.folder / "c.0.0"
     chunk.unlink()
     assert f"{chunk} is missing" in texpipe("export", "again.parquet", "-d", "lbp").finish(1).err
     assert not (photos.parent / "again.parquet").exists()
@@ -88,7 +91,7 @@ def test_a_terminal_gets_a_progress_bar(photos):
     with subprocess.Popen(command, cwd=photos.parent, stderr=terminal, env=os.environ | {"TERM": "xterm"}):
         os.close(terminal)
         drawn = b""
-        while b"extract: done" not in drawn:
+        while b"describe images: done" not in drawn:
             drawn += os.read(screen, 4096)
     os.close(screen)
     assert b"24/24" in drawn

@@ -102,9 +102,12 @@ def test_each_image_is_decoded_once_for_all_descriptors_and_identical_files_once
     snapshot = load_snapshot(store, store.state.named("manifests", "photos"))
     recipes = [Recipe(texpipe.descriptor(spec)) for spec in ("lbp", "ambp", "mbp")]
     done = batches.describe(
-        batches.Order(store, snapshot.options, recipes), snapshot.regions, np.ones((25, 3), bool)
+        batches.Order(store, snapshot.options, recipes),
+        snapshot.regions,
+        np.ones((25, 3), bool),
+        np.ones(25, bool),
     )
-    assert (len(reads), len(done.segments)) == (25, 3)
+    assert (len(reads), len(done.segments)) == (25, 4)  # one holds the signatures
 
 
 def test_a_first_run_reads_each_file_once(photos, disk, monkeypatch):
@@ -112,8 +115,8 @@ def test_a_first_run_reads_each_file_once(photos, disk, monkeypatch):
     monkeypatch.setattr(streams, "fetch", lambda *file: reads.append(file) or fetch(*file))
     listing = list_dataset(texpipe.DatasetOptions(location=str(photos)))
     order = batches.Order(Store.open(disk, create=True), listing.options, [Recipe(texpipe.descriptor("lbp"))])
-    _, [segment], _ = identify(order, listing.manifest.table)
-    assert len(reads) == segment.meta["rows"] == 24
+    _, [segment, signed], _ = identify(order, listing.manifest.table, sign=True)
+    assert len(reads) == segment.meta["rows"] == signed.meta["rows"] == 24
 
 
 def test_bad_images_are_recorded_cost_no_other_its_result_and_are_retried(extract, photos, store):
@@ -204,7 +207,7 @@ def test_compaction_merges_drops_deleted_images_and_leaves_open_readers_alone(
     assert (done.segments_after, done.rows_dropped, done.bytes_freed) == (1, 1, 0)
     np.testing.assert_array_equal(reader.to_numpy(), before)
     assert compact(store, cluster, Monitor(), grace_hours=0).bytes_freed >= done.bytes_in_grace > 0
-    assert len(Objects(store).children("segments")) == 1
+    assert len(Objects(store).children("segments")) == 2  # features and signatures
     assert extract(photos, store) == (0, 29, 0)
     assert_holds(store, photos)
 

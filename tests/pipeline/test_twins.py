@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from tests.corpora import save
+from tests.corpora import drop_signatures, save
 from tests.scenes import copies
 from texpipe import DatasetOptions
 from texpipe.descriptors.passes import LARGE_PIXELS
@@ -68,7 +68,7 @@ def test_extraction_signs_each_image_once_and_out_of_sight(extract, twins_in, sc
 
 def test_images_stored_without_a_signature_get_one_on_demand(extract, twins_in, scenes, disk):
     extract(scenes, disk)
-    Store.open(disk).log.commit(remove=[segment.folder for segment in signatures_in(disk)])
+    drop_signatures(disk)
     assert extract(scenes, disk) == (0, 12, 0)
     assert twins_in(scenes).sets.tolist() == np.repeat([0, 3, 6, 9], 3).tolist()
 

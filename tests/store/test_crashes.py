@@ -18,6 +18,7 @@ from tests.minio import Minio
 from tests.support import absent, wait_until
 from texpipe.errors import InputError
 from texpipe.pipeline.maintain.status import status
+from texpipe.pipeline.twins.signing import feature_segments
 from texpipe.store.store import Store
 
 IMAGES = 450
@@ -35,7 +36,7 @@ def extract(folder, store, seconds=0.0, **environment):
 
 def committed(store):
     with suppress(InputError):
-        return sum(segment.meta["rows"] for segment in Store.open(store).state.of_kind("segments"))
+        return sum(segment.meta["rows"] for segment in feature_segments(Store.open(store).state))
     return 0
 
 
@@ -116,7 +117,7 @@ def test_a_kill_during_compaction_loses_nothing(many, store):
         Command("compact", "--store", store, "--grace", 0, "--json", cwd=many.parent).json()["segments_after"]
         == 13
     )
-    assert len(opened.objects.children("segments")) == 13
+    assert len(opened.objects.children("segments")) == 13 + 1  # and the signatures
     assert (
         Command("extract", many, *specs, "--store", store, "--json", cwd=many.parent).json()["computed"] == 0
     )

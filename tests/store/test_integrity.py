@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import texpipe
-from tests.corpora import assert_holds
+from tests.corpora import assert_holds, drop_signatures
 from texpipe import DatasetOptions, InputError, StoreError
 from texpipe.pipeline.extract.run import run_extraction
 from texpipe.pipeline.maintain.compact import compact
@@ -52,6 +52,7 @@ def test_harm_to_any_object_fails_reads_by_name_and_is_found_and_repaired(harm, 
         None,
     ):
         # Leave only what a read needs.
+        drop_signatures(filled)
         compact(filled, cluster, Monitor(), grace_hours=0)
         objects.delete("checkpoints")
         paths = [path for path in objects.listing("") if not path.startswith("log-copies")]

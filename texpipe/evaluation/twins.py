@@ -33,6 +33,7 @@ RELATED = 0.22  # of the whole, without which equal centres are only a shared st
 SAME = 0.8  # in both views: twins, however many there are
 CROWD = 8  # what an image shares with this many others is a template
 BEYOND_CROWD = 0.5  # the share of what the template leaves on which twins must agree
+MOSTLY_TEMPLATE = 0.6  # a whole view that a crowd shares so far tells only how the part was placed
 LARGEST_SET = 16  # of images that are not the `SAME`
 LEAST_DETAIL = 25  # cells
 
@@ -75,6 +76,7 @@ def twin_sets(found: Sequence[Links], count: int) -> Integers:
     pairs, scores = pairs[kept], scores[kept]
     shared = np.stack([_shared(pairs, scores[:, view], count) for view in (WHOLE, CENTRE)], axis=1)
     needed = np.where(shared > RELATED, shared + BEYOND_CROWD * (1 - shared), ALIKE)
+    needed[shared[:, WHOLE] > MOSTLY_TEMPLATE, WHOLE] = np.inf
     twins = (scores > needed).any(axis=1) & (scores[:, WHOLE] > RELATED)
     return kernels.join(count, pairs[twins], LARGEST_SET)[sets]
 

@@ -24,8 +24,8 @@ IDENTITY = pa.schema(
 def identify(order: Order, images: pa.Table, sign: bool) -> tuple[pa.Table, list[Bundle], dict[int, str]]:
     """Each image's hash, with its size if patches will be cut from it; segments; and who failed.
 
-    With `sign`, each image is decoded for its signature and any recipes. Images that fail a recipe, or that
-    need tiling, are simply left for the extraction that follows.
+    With `sign`, each image also gets its signature. Images that fail a recipe, or that need tiling, are
+    simply left for the extraction that follows.
     """
     files, colour = Files(order.options), order.colour
     batch, seen = Batch(order, files), set[bytes]()
@@ -43,12 +43,12 @@ def identify(order: Order, images: pa.Table, sign: bool) -> tuple[pa.Table, list
             rows.append((*[None] * (len(IDENTITY) - 1), failure(error).reason))
             continue
         rows.append((*identity, *shape, None))
-        if sign and identity.content not in seen:
+        if (sign or order.recipes) and identity.content not in seen:
             seen.add(identity.content)
             tried.append(identity.content)
             region = Region(path, mask, identity.content, identity.version, 0, 0, 0)
             [image] = load_from_one_file(files, [region], colour=colour)
-            batch.add(region, image, range(len(order.recipes)), identity.content, sign=True)
+            batch.add(region, image, range(len(order.recipes)), identity.content, sign=sign)
     if any(row[-1] for row in rows):
         check_access(files)
     described = batch.write()

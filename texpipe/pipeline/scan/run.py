@@ -61,7 +61,7 @@ def open_and_scan(
 ) -> tuple[Store, list[Scan]]:
     """A verb that uses labels or groups says so with `labelled`, and is stopped by doubts about them.
 
-    With `sign`, new files get their signatures as they are hashed, even if no recipe is followed then.
+    With `sign`, a new dataset gets its signatures as it is hashed, even if no recipe is followed then.
     """
     listings = [list_dataset(options) for options in datasets]
     for listed in listings if labelled else ():
@@ -98,9 +98,9 @@ def scan(
     recipes = in_order(_bound(recipe, options) for recipe in recipes)
     held = any(store.state.of_kind("segments", recipe.key) for recipe in recipes)
     order = Order(store, options, [] if held or options.patch else recipes)
-    images, unreadable, hashed = hashed_images(
-        listed, previous, order, dispatcher, sign or bool(order.recipes)
-    )
+    # A file of a known dataset may be hashed again only because it was touched, and have its signature.
+    sign = previous is None and (sign or bool(order.recipes))
+    images, unreadable, hashed = hashed_images(listed, previous, order, dispatcher, sign)
     if len(unreadable) == len(images):
         raise InputError(f"no image of {options.location} can be read; {images['id'][0]}: {unreadable[0]}")
     snapshot, stored = take_snapshot(listed, images, previous, store, note, redefine=redefine)
