@@ -1,4 +1,4 @@
-"""The HTML page. It holds no script, and its images are inside it."""
+"""The page of an evaluation."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -7,7 +7,6 @@ from itertools import chain, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import jinja2
 import pyarrow as pa
 import pyarrow.compute as pc
 from markupsafe import Markup
@@ -15,10 +14,10 @@ from markupsafe import Markup
 from texpipe.noise.kinds import KINDS
 from texpipe.report import figures, summary
 from texpipe.report.curves import Curves, noise_curves, parameter_curves
+from texpipe.report.html import listed_failures, render
 from texpipe.report.mistakes import confusion_matrix
 from texpipe.report.pictures import PictureOf, data_uri, thumbnail
 from texpipe.report.summary import Standings
-from texpipe.text import visible
 
 if TYPE_CHECKING:
     from texpipe.evaluation.results import Results
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
 _MAX_MATRICES = 24
 _MAX_GALLERIES = 3
 _MAX_MISTAKES = 8
-_MAX_FAILURES = 200
 
 Section = dict[str, Any]
 
@@ -50,10 +48,9 @@ def render_page(
         _figure(curves, figures.pens(curves.lines), _stem(folder, f"parameter {curves.title}"))
         for curves in parameter_curves(clean)
     ]
-    return _render(
+    return render(
         "page.html",
         provenance=results.provenance,
-        details=list(_flattened(results.provenance)),
         n_descriptors=len({row["descriptor"] for row in clean}),
         regression=regression,
         fits=list(_fits(all_standings, results, folder)) if regression else [],
@@ -67,8 +64,7 @@ def render_page(
         n_matrices=len(clean),
         galleries=list(_galleries(all_standings, mistakes, picture)),
         published=summary.published_tables(published),
-        failures=results.failures.slice(0, _MAX_FAILURES).to_pylist(),
-        n_failures=results.failures.num_rows,
+        **listed_failures(results.failures),
     )
 
 
@@ -132,7 +128,7 @@ def _matrices(all_standings: list[Standings], confusion: pa.Table, folder: Path)
     for row in _best_first(all_standings):
         title = summary.standings_title(row)
         matrix = confusion_matrix(confusion, row["outcome"])
-        drawing = _render("matrix.svg", matrix=matrix)
+        drawing = render("matrix.svg", matrix=matrix)
         _stem(folder, f"confusion {row['method']} {title}").with_suffix(".svg").write_text(drawing, "utf-8")
         yield {"row": row, "title": title, "matrix": matrix, "drawing": Markup(drawing)}
 
@@ -152,17 +148,6 @@ def _galleries(
             yield {"row": row, "title": standings.title, "mistakes": shown, "count": wrong.num_rows}
 
 
-def _flattened(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from _flattened(item, f"{name} › {key}" if name else str(key))
-    elif isinstance(value, list | tuple):
-        if value:
-            yield name, "; ".join(map(str, value))
-    elif value is not None and name not in ("command", "findings"):
-        yield name, str(value)
-
-
 def _stem(folder: Path, title: str) -> Path:
     """A file name, without its suffix, that is safe anywhere and not yet taken."""
     name = base = re.sub(r"[^a-z0-9]+", "-", title.lower())[:80].strip("-")
@@ -171,21 +156,3 @@ def _stem(folder: Path, title: str) -> Path:
         number += 1
         name = f"{base}-{number}"
     return folder / name
-
-
-def _render(template: str, **values: Any) -> str:
-    return _templates().get_template(template).render(values)
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("texpipe.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: visible(value) if type(value) is str else value,
-    )
-    environment.filters.update(milliseconds=summary.milliseconds, thousands="{:,}".format)
-    return environment
