@@ -15,6 +15,7 @@ from texpipe.evaluation.statistics import Floats
 from texpipe.pipeline.extract.extractor import Extractor
 from texpipe.pipeline.scan.joined import Chosen, JoinedScans
 from texpipe.pipeline.targets import values_of
+from texpipe.pipeline.twins.find import find_twins
 from texpipe.store.segments import Rows
 from texpipe.store.selection import first_places
 
@@ -42,7 +43,8 @@ def targets_of(joined: JoinedScans, target: str | None) -> tuple[Chosen, Floats 
 
 def twins_of(extractor: Extractor) -> tuple[Integers, Chosen]:
     """For each row of the joined scans, its set of twins, and whether its image is blank."""
-    return _sources(extractor.joined), np.zeros(len(extractor.joined), bool)
+    found = extractor.dispatcher.monitor.stage("find twins", lambda: find_twins(extractor))
+    return found.sets, found.blank
 
 
 def labelled(extractor: Extractor, usable: Chosen, known: Chosen, values: Floats | None = None) -> Labelled:
