@@ -65,7 +65,7 @@ def tiled_counts(described, image, mask, side):
             except TotalNeeded as needed:
                 parts[needed.name, needed.combine].append(needed.part)
         if not parts:
-            return sum(counts)
+            return described.merged(counts)
         assert len(parts) == 1
         assert not counts
         totals |= {name: combine.reduce(shares) for (name, combine), shares in parts.items()}
@@ -86,6 +86,40 @@ def test_tiles_add_up_to_the_whole_image(spec, case):
         np.testing.assert_array_equal(counts, described.counts(image, mask))
     else:
         np.testing.assert_allclose(described.features(counts), described.describe(image, mask), atol=2e-4)
+
+
+def uneven(described, case):
+    """An image whose tiles have other levels, noise and gaps than the whole, and its mask."""
+    rng, image, mask = np.random.default_rng(0), picture(described, 129, 150), None
+    chance = rng.random((129, 150))
+    if case == "half nearly black":
+        image[:, :70] //= 64
+    elif case == "salted in part":
+        image[:, 100:][chance[:, 100:] < 0.1], image[:, 100:][chance[:, 100:] > 0.9] = 0, 255
+        image[:64, :64] //= 2
+    elif case == "hot pixels in one tile":
+        image = image.astype(np.uint16)
+        image[3, 5], image[63, 63], image[30, 60] = 65535, 65535, 3000
+    else:
+        image = image.astype(np.float32)
+        image[64:] = image[64:] / 50 + 1000
+        image[:70, :70][chance[:70, :70] < 0.001] = np.nan
+        mask = np.ones((129, 150), bool)
+        mask[60:, 60:] = False
+    return image, mask
+
+
+@every
+@pytest.mark.parametrize(
+    "case", ["half nearly black", "salted in part", "hot pixels in one tile", "gaps and empty tiles"]
+)
+def test_the_tiles_of_an_uneven_image_add_up_to_the_whole(spec, case):
+    described = ready(spec)
+    image, mask = uneven(described, case)
+    tiled = described.features(tiled_counts(described, image, mask, 64))
+    np.testing.assert_allclose(
+        tiled, described.describe(image, mask), atol=1e-7 if is_exact(described) else 2e-4
+    )
 
 
 @every

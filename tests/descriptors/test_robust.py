@@ -6,7 +6,7 @@ from tests.descriptors.drawn import texture
 from tests.descriptors.test_every_descriptor import holed, tiled_counts
 from tests.reference import filters as reference
 from texpipe import descriptor, nearest, read_image
-from texpipe.descriptors.filters.repair import repaired
+from texpipe.descriptors.filters.repair import Repair
 from texpipe.noise import parse
 
 ROBUST, COLOUR = descriptor("robust"), descriptor("robust:colour=true")
@@ -26,7 +26,7 @@ def noisy(spec, image):
 
 
 def mended(image, mask=None):
-    return repaired(next(ROBUST.tiles(image, mask))).pixels
+    return Repair(next(ROBUST.tiles(image, mask))).restored.pixels
 
 
 def saturated():
@@ -104,8 +104,13 @@ def test_a_noisy_patch_of_32_pixels_finds_its_clean_self():
         assert list(nearest(queries, ROBUST.describe_many(patches))[0][:, 0]) == list(range(12)), spec
 
 
+def grey_and_colour(image):
+    features, shared = COLOUR.describe(image), np.isin(COLOUR.bin_labels(), ROBUST.bin_labels())
+    return features[shared], features[~shared], np.array(COLOUR.bin_labels())[~shared]
+
+
 def test_colour_adds_its_blocks_to_the_grey_features():
-    grey, colour = np.split(COLOUR.describe(painted()), [ROBUST.n_bins])
+    grey, colour, _ = grey_and_colour(painted())
     np.testing.assert_array_equal(grey, ROBUST.describe(painted()))
     np.testing.assert_allclose(colour, reference.robust_colour(painted()), atol=1e-5)
     assert COLOUR.n_bins <= 2000
@@ -118,10 +123,9 @@ def test_colour_does_not_depend_on_the_gain_however_large():
 
 def test_a_grey_image_is_a_neutral_colour():
     image = saturated()
-    grey, colour = np.split(COLOUR.describe(image), [ROBUST.n_bins])
+    grey, colour, labels = grey_and_colour(image)
     np.testing.assert_array_equal(grey, ROBUST.describe(image))
-    filled = np.array(COLOUR.bin_labels()[ROBUST.n_bins :])[colour > 0]
-    assert list(filled) == ["chroma/u=5,v=5", "shading/u=0,v=0"]
+    assert list(labels[colour > 0]) == ["chroma/u=5,v=5", "shading/u=0,v=0", "variation/octave=0"]
 
 
 def test_outex_is_recognised_through_noise(outex):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from tests.descriptors.drawn import images, texture
 from tests.reference import filters as reference
 from texpipe.kernels.gaussian import gradient, jets, moments, pad, smooth
-from texpipe.kernels.impulses import census
+from texpipe.kernels.impulses import census, speck_counts
 from texpipe.pixels import Box
 
 
@@ -46,10 +46,11 @@ def test_moments_cover_the_valid_pixels_of_a_box(image, masked):
 
 
 @given(st.integers(3, 40), st.integers(3, 70), st.integers(0, 99), st.booleans())
-def test_the_census_counts_extremes_pairs_and_spikes(height, width, seed, masked):
+def test_the_census_counts_extremes_pairs_spikes_and_specks(height, width, seed, masked):
     rng = np.random.default_rng(seed)
     values = rng.choice([-5, 0, 0.5, 2, 6], (height, width), p=[0.1, 0.4, 0.35, 0.05, 0.1])
     values[0, :2] = -5, 6
     valid = rng.random(values.shape) < (0.7 if masked else 1)
-    found = census(pad(values, 0, "edge"), Box(1, 1, height - 1, width - 1), valid if masked else None, -5, 6)
-    np.testing.assert_array_equal(found, reference.census(values, valid))
+    inner = values.astype(np.float32), Box(1, 1, height - 1, width - 1), valid if masked else None
+    np.testing.assert_array_equal(census(*inner, -5, 6), reference.census(values, valid))
+    assert speck_counts(*inner, 0.25) == reference.specks(values, valid, 0.25)

@@ -91,29 +91,62 @@ def robust(image):
             histogram(*middle, *coarse),
             0.5 * histogram(*(label(*jet[:3]) for jet in jets)),
             0.04 * histogram((np.digitize(contrast, [0.005, 0.01, 0.02, 0.04, 0.08, 0.16]), 7)),
+            0.1 * speck_votes(standard(image)),
         ]
     )
 
 
 def robust_colour(rgb):
-    """The two blocks that colour adds."""
+    """The three blocks that colour adds."""
     red, green, blue = (derivatives(rgb[..., i], 2.2, 7)[0] for i in range(3))
     total = red + green + blue
     axes = (red - green) / total, (red + green - 2 * blue) / total / 3**0.5
     cuts = [-0.32, -0.16, -0.08, -0.04, -0.02, 0.02, 0.04, 0.08, 0.16, 0.32]
     chroma = histogram(*((np.digitize(axis, cuts), 11) for axis in axes))
-    rising = [np.sum(np.multiply(np.gradient(axis), np.gradient(total)), axis=0) > 0 for axis in axes]
-    return np.concatenate([0.02 * chroma, 0.04 * histogram(*((bit, 2) for bit in rising))])
+    rising = [np.sum(np.multiply(slopes(axis), slopes(total)), axis=0) > 0 for axis in axes]
+    shading = histogram(*((bit, 2) for bit in rising))
+    speed = np.sqrt(np.sum(np.square([slopes(axis) for axis in axes]), axis=(0, 1)))
+    variation = histogram((np.digitize(speed, [0.00025, 0.0005, 0.001, 0.002, 0.004, 0.008]), 7))
+    return np.concatenate([0.002 * chroma, 0.04 * shading, 0.02 * variation])
+
+
+def slopes(values):
+    return [each[1:-1, 1:-1] for each in np.gradient(np.pad(values, 1, "edge"))]
+
+
+def surroundings(values, valid):
+    """For each valid pixel off the edge: its place, its neighbours, and the means of opposite ones."""
+    for y, x in np.argwhere(valid[1:-1, 1:-1]) + 1:
+        around = np.delete(values[y - 1 : y + 2, x - 1 : x + 2], 4)
+        yield y, x, around, (around + around[::-1]) / 2
+
+
+def specks(values, valid, least):
+    dark = bright = 0
+    for y, x, around, predictions in surroundings(values, valid):
+        tests = (around, np.ptp(around) + 1), (predictions, 3 * np.ptp(predictions) + least)
+        dark += any(values[y, x] < near.min() - margin for near, margin in tests)
+        bright += any(values[y, x] > near.max() + margin for near, margin in tests)
+    return dark, bright
+
+
+def speck_votes(values):
+    valid = np.ones(values.shape, bool)
+    pixels, *_, roughness = census(values, valid)
+    counts = np.array(specks(values, valid, max(2 * roughness / pixels, 0.25)))
+    shares = np.log(np.maximum((counts - 1) / pixels, 1e-9))
+    levels = np.log([0.0004, 0.0016, 0.0064, 0.0256, 0.1024])
+    return np.outer(*np.transpose([np.interp(shares, levels, one) for one in np.eye(5)])).ravel()
 
 
 def census(values, valid):
-    """Pixels, blacks, whites, black-and-white pairs and spikes, away from the edge."""
-    black, white, counts = values.min(), values.max(), np.zeros(5, int)
-    for y, x in np.argwhere(valid[1:-1, 1:-1]) + 1:
-        centre, around = values[y, x], np.delete(values[y - 1 : y + 2, x - 1 : x + 2], 4)
+    """Pixels, blacks, whites, black-and-white pairs, spikes and roughness, away from the edge."""
+    black, white, counts = values.min(), values.max(), np.zeros(6)
+    for y, x, around, predictions in surroundings(values, valid):
+        centre = values[y, x]
         pairs = sum({centre, other} == {black, white} for other in (values[y, x + 1], values[y + 1, x]))
         gap = max(centre - around.max(), around.min() - centre)
-        counts += 1, centre == black, centre == white, pairs, gap > np.ptp(around) + 1
+        counts += 1, centre == black, centre == white, pairs, gap > np.ptp(around) + 1, np.ptp(predictions)
     return counts
 
 

@@ -2,15 +2,24 @@
 
 import math
 
+import numpy as np
+
 from texpipe.descriptors.tile import Tile
 from texpipe.errors import ImageError
 from texpipe.kernels.gaussian import Padded, Padding, moments, pad
+from texpipe.pixels import Pixels
 
 
 def standardised(tile: Tile, margin: int = 0, padding: Padding = "edge") -> Padded:
     """The tile as float32, ready for filters of radius `margin`. A flat image gives zeros."""
-    mean, deviation = mean_and_deviation(tile)
-    return pad(tile.pixels, margin, padding, mean, 1 / deviation if deviation else 0)
+    return scaled(tile.pixels, *mean_and_deviation(tile), margin, padding)
+
+
+def scaled(
+    pixels: Pixels, mean: float, deviation: float, margin: int = 0, padding: Padding = "edge"
+) -> Padded:
+    """`standardised`, for a caller that has the mean and deviation."""
+    return pad(pixels, margin, padding, mean, 1 / deviation if deviation else 0)
 
 
 def mean_and_deviation(tile: Tile) -> tuple[float, float]:
@@ -21,9 +30,20 @@ def mean_and_deviation(tile: Tile) -> tuple[float, float]:
     return mean, math.sqrt(max(variance, 0))
 
 
+def extremes(tile: Tile) -> tuple[float, float]:
+    """The lowest and highest valid values of the whole image."""
+
+    def own() -> tuple[float, float]:
+        values = tile.area(0, 0).of(tile.pixels)
+        return (-float(values.min()), float(values.max())) if values.size else (-np.inf, -np.inf)
+
+    negated, highest = tile.total("extremes", own, np.maximum).tolist()
+    return -negated, highest
+
+
 def _about(tile: Tile, name: str, origin: float) -> tuple[float, float]:
     count, total, squares = tile.total(
-        name, moments(tile.pixels, tile.valid, tuple(tile.core), origin)
+        name, lambda: moments(tile.pixels, tile.valid, tuple(tile.core), origin)
     ).tolist()
     if not count:
         raise ImageError("the mask leaves no valid pixel")

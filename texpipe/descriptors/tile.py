@@ -1,6 +1,6 @@
 """The piece of an image that a descriptor sees: a whole image, or a haloed part of a large one."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from texpipe.errors import ImageError
-from texpipe.kernels.gaussian import moments
+from texpipe.kernels.gaussian import box_sum
 from texpipe.kernels.masks import erode
 from texpipe.pixels import Box, Mask, Pixels
 
@@ -39,13 +39,25 @@ class Area(NamedTuple):
         if not values[self.box.slices].size:
             return 0.0
         assert self.box.bottom <= len(values), "the kernel checks no bounds"
-        return moments(np.ascontiguousarray(values), self.valid, tuple(self.box), 0.0)[1]
+        return box_sum(np.ascontiguousarray(values), self.valid, tuple(self.box))
+
+    def sums(self, *maps: Pixels) -> list[float]:
+        """The sum of each map, and lastly the number of pixels."""
+        return [*map(self.sum, maps), self.size]
 
     def mask(self, shape: tuple[int, ...]) -> Mask:
         """The same pixels as a map of the tile's `shape`."""
         counted = np.zeros(shape, np.bool_)
         counted[self.box.slices] = True if self.valid is None else self.valid[self.box.slices]
         return counted
+
+
+def means_of(sums: Sums) -> Sums:
+    """The means behind a whole image's `Area.sums`."""
+    if not sums[-1]:
+        raise ImageError(NOTHING_VALID)
+    means: Sums = sums[:-1] / sums[-1]
+    return means
 
 
 class TotalNeeded(Exception):
@@ -71,25 +83,21 @@ class Tile:
     totals: Mapping[str, Sums] | None = None  # None when the tile is the whole image
     scope: str = ""
 
-    def total(self, name: str, part: ArrayLike, combine: np.ufunc = np.add) -> Sums:
+    def total(self, name: str, part: ArrayLike | Callable[[], ArrayLike], combine: np.ufunc = np.add) -> Sums:
         """`part` over all tiles of the image: its sum, or with `np.minimum` or `np.maximum` its extreme.
 
-        Each name costs a large image one more pass.
+        Each name costs a large image one more pass. A `part` that is a function runs in that pass only.
         """
-        own = np.asarray(part, np.float64)
-        if self.totals is None:
-            return own
-        if self.scope + name not in self.totals:
+        if self.totals is not None and self.scope + name in self.totals:
+            return self.totals[self.scope + name]
+        own = np.asarray(part() if callable(part) else part, np.float64)
+        if self.totals is not None:
             raise TotalNeeded(self.scope + name, own, combine)
-        return self.totals[self.scope + name]
+        return own
 
     def means(self, name: str, area: Area, *maps: Pixels) -> Sums:
         """The whole-image mean of each map over `area`."""
-        total = self.total(name, [*map(area.sum, maps), area.size])
-        if not total[-1]:
-            raise ImageError(NOTHING_VALID)
-        means: Sums = total[:-1] / total[-1]
-        return means
+        return means_of(self.total(name, lambda: area.sums(*maps)))
 
     def area(self, margin: int, reach: int) -> Area:
         """Core pixels at least `margin` from the image's edge with no invalid pixel within `reach`."""

@@ -123,6 +123,19 @@ def moments(pixels: Pixels, valid: Mask | None, box: tuple[int, ...], origin: fl
     return count, total, squares
 
 
+@kernel(_nrt=False, fastmath={"reassoc"})
+def box_sum(pixels: Pixels, valid: Mask | None, box: tuple[int, ...]) -> float:
+    """The sum of `moments` alone, for less work."""
+    top, left, bottom, right = box
+    total = 0.0
+    for y in range(top, bottom):
+        row = pixels[y, left:right]
+        for x in range(len(row)):
+            if valid is None or valid[y, left + x]:
+                total += row[x]
+    return total
+
+
 @sweep
 def _convert(pixels: Pixels, offset: float, gain: float, margin: int, out: Map) -> None:
     for y in range(pixels.shape[0]):

@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from texpipe.kernels.gaussian import Jet, Map
-from texpipe.kernels.lanes import sweep
+from texpipe.kernels.lanes import callee, sweep
 from texpipe.pixels import Pixels
+
+Real = np.float32
 
 _SHAPE_CUT = np.float32(math.tan(math.pi / 6))
 _RATIO_CUTS = tuple(np.float32(math.tan(k * math.pi / 10)) for k in range(1, 5))
@@ -42,23 +44,39 @@ def feature_labels(jet: Jet) -> Pixels:
     return out
 
 
-def alignment_bits(jet: Jet) -> Pixels:
-    """1 where the image curves upwards more along its gradient than across it."""
-    out = np.empty(jet.gradient.shape, np.uint8)
-    _alignments(*_flat(jet)[:2], jet.alignment.ravel(), out.ravel())
-    return out
+def aligned_shapes_and_labels(jet: Jet, gradient_cut: float, anisotropy_cut: float) -> tuple[Pixels, Pixels]:
+    """2 × `shape_codes` + k, and `feature_labels`, from one reading of the jet.
+
+    k is 1 where the image curves upwards more along its gradient than across it.
+    """
+    shapes, labels = np.empty((2, *jet.gradient.shape), np.uint8)
+    cuts = np.float32(gradient_cut), np.float32(anisotropy_cut)
+    _aligned_shapes_and_labels(*_flat(jet), jet.alignment.ravel(), *cuts, shapes.ravel(), labels.ravel())
+    return shapes, labels
 
 
 def _flat(jet: Jet) -> tuple[Map, Map, Map]:
     return jet.gradient.ravel(), jet.laplacian.ravel(), jet.anisotropy.ravel()
 
 
+@callee
+def _shape(g: Real, laplacian: Real, d: Real, g_cut: Real, d_cut: Real) -> int:
+    limit = _SHAPE_CUT * d
+    return 4 * (int(laplacian >= -limit) + int(laplacian > limit)) + 2 * int(g > g_cut) + int(d > d_cut)
+
+
+@callee
+def _label(g: Real, laplacian: Real, d: Real) -> int:
+    slope, blob, saddle = g + g, abs(laplacian), d
+    line = (saddle + blob) * _ROOT_HALF
+    best, light = max(slope, blob, line, saddle), int(laplacian < 0)
+    return 0 if slope == best else 1 + light if blob == best else 3 + light if line == best else 5
+
+
 @sweep
-def _shapes(g: Map, laplacian: Map, d: Map, g_cut: np.float32, d_cut: np.float32, out: Pixels) -> None:
+def _shapes(g: Map, laplacian: Map, d: Map, g_cut: Real, d_cut: Real, out: Pixels) -> None:
     for i in range(len(out)):
-        limit = _SHAPE_CUT * d[i]
-        third = (laplacian[i] >= -limit) + (laplacian[i] > limit)
-        out[i] = 4 * third + 2 * (g[i] > g_cut) + (d[i] > d_cut)
+        out[i] = _shape(g[i], laplacian[i], d[i], g_cut, d_cut)
 
 
 @sweep
@@ -72,13 +90,14 @@ def _ratios(g: Map, laplacian: Map, d: Map, out: Pixels) -> None:
 @sweep
 def _labels(g: Map, laplacian: Map, d: Map, out: Pixels) -> None:
     for i in range(len(out)):
-        slope, blob, saddle = g[i] + g[i], abs(laplacian[i]), d[i]
-        line = (saddle + blob) * _ROOT_HALF
-        best, light = max(slope, blob, line, saddle), laplacian[i] < 0
-        out[i] = 0 if slope == best else 1 + light if blob == best else 3 + light if line == best else 5
+        out[i] = _label(g[i], laplacian[i], d[i])
 
 
 @sweep
-def _alignments(g: Map, laplacian: Map, alignment: Map, out: Pixels) -> None:
-    for i in range(len(out)):
-        out[i] = (alignment[i] > 0) & (g[i] > _ROUNDING * abs(laplacian[i]))
+def _aligned_shapes_and_labels(
+    g: Map, laplacian: Map, d: Map, alignment: Map, g_cut: Real, d_cut: Real, shapes: Pixels, labels: Pixels
+) -> None:
+    for i in range(len(shapes)):
+        jet = g[i], laplacian[i], d[i]
+        k = (alignment[i] > 0) & (g[i] > _ROUNDING * abs(laplacian[i]))
+        shapes[i], labels[i] = 2 * _shape(*jet, g_cut, d_cut) + k, _label(*jet)

@@ -6,18 +6,19 @@ s = ½ - atan(-(Ixx + Iyy) / d) / π, and the ratio is r = (2/π) atan(d / g).
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
+
+import numpy as np
 
 from texpipe.descriptors.base import Block, Codes, Descriptor
 from texpipe.descriptors.filters.scales import MIN_SIZE, Sigmas
 from texpipe.descriptors.standardise import standardised
-from texpipe.descriptors.tile import Area, Tile
+from texpipe.descriptors.tile import Area, Tile, means_of
 from texpipe.errors import InputError
-from texpipe.kernels.gaussian import Jet, jets
+from texpipe.kernels.gaussian import Jet, Padded, jets
 from texpipe.kernels.histograms import joint
 from texpipe.kernels.jets import ratio_codes, shape_codes
-from texpipe.pixels import Pixels
 
 CUTOFF = 3  # a filter's radius, in sigmas
 
@@ -39,8 +40,8 @@ class Letrist(Descriptor):
     def codes(self, tile: Tile) -> Iterator[Codes]:
         image, area = standardised(tile, self.halo), tile.area(0, self.halo)
         shapes, ratios = [], []
-        for scale, jet in enumerate(jets(image, self.sigmas, self.sigmas.radii(CUTOFF))):
-            shapes.append((shape_and_strength(tile, area, scale, jet), 12))
+        for jet, cuts in jets_and_cuts(tile, area, image, self.sigmas):
+            shapes.append((shape_codes(jet, *cuts), 12))
             ratios.append((ratio_codes(jet), 5))
         for pair in pairwise(shapes):
             yield Codes(joint(*pair), area)
@@ -61,7 +62,14 @@ class Letrist(Descriptor):
         return MIN_SIZE
 
 
-def shape_and_strength(tile: Tile, area: Area, scale: int, jet: Jet) -> Pixels:
-    """The 12 joint values of s in three equal bins, and of g and d cut at twice their means."""
-    g, d = tile.means(f"jet{scale}", area, jet.gradient, jet.anisotropy)
-    return shape_codes(jet, 2 * g, 2 * d)
+def jets_and_cuts(tile: Tile, area: Area, image: Padded, sigmas: Sigmas) -> Iterator[tuple[Jet, list[float]]]:
+    """Each scale's jet, and the cuts of its g and d: twice their means over the whole image."""
+    each_jet = partial(jets, image, sigmas, sigmas.radii(CUTOFF))
+
+    def sums(jet: Jet) -> list[float]:
+        return area.sums(jet.gradient, jet.anisotropy)
+
+    # The tiles of a large image sum all scales in one pass. A whole image needs no pass: it sums as it goes.
+    totals = None if tile.totals is None else tile.total("jets", lambda: [*map(sums, each_jet())])
+    for scale, jet in enumerate(each_jet()):
+        yield jet, (2 * means_of(np.array(sums(jet)) if totals is None else totals[scale])).tolist()
