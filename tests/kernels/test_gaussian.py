@@ -51,6 +51,6 @@ def test_the_census_counts_extremes_pairs_spikes_and_specks(height, width, seed,
     values = rng.choice([-5, 0, 0.5, 2, 6], (height, width), p=[0.1, 0.4, 0.35, 0.05, 0.1])
     values[0, :2] = -5, 6
     valid = rng.random(values.shape) < (0.7 if masked else 1)
-    inner = values.astype(np.float32), Box(1, 1, height - 1, width - 1), valid if masked else None
+    inner = pad(values, 0, "edge"), Box(1, 1, height - 1, width - 1), valid if masked else None
     np.testing.assert_array_equal(census(*inner, -5, 6), reference.census(values, valid))
     assert speck_counts(*inner, 0.25) == reference.specks(values, valid, 0.25)

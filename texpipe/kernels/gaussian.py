@@ -94,7 +94,7 @@ def jets(image: Padded, sigmas: Iterable[float], radii: Iterable[int]) -> Iterat
 def _filter(image: Padded, taps: Map, order: int, out: Map) -> None:
     assert taps.shape[1] - 1 <= image.margin, "the kernels check no bounds"
     stride = image.values.shape[1]
-    work = np.empty((7, math.ceil(_STRIP / stride) * stride + LANES), np.float32)
+    work = np.empty((8, math.ceil(_STRIP / stride) * stride + LANES), np.float32)
     _strips(image.values.ravel(), stride, taps, order, work, out)
 
 
@@ -157,21 +157,29 @@ def _extend(values: Map, margin: int, repeat: bool) -> None:
 
 
 @kernel(_nrt=False, no_cpython_wrapper=True)
-def _fold(source: Map, step: int, even_taps: Map, odd_taps: Map, even: Map, odd: Map, n: int) -> None:
-    """An even and an odd filter over the first `n` pixels of a view, and up to a vector more.
+def _fold(
+    source: Map, step: int, taps: Map, n: int, bell: Map | None, slope: Map | None, curve: Map | None
+) -> None:
+    """Each row of `taps` that has an output, over the first `n` pixels of a view and up to a vector more.
 
     The taps reach back before the view, into the padding.
-    Loads are the bottleneck, so the second filter is free. Opposite pixels share a multiplication, which
-    also makes the odd filter exactly zero on flat ground.
+    Loads are the bottleneck, so the filters share them. Opposite pixels share a multiplication, which
+    also makes the odd filter, the slope, exactly zero on flat ground.
     """
     for i in range(0, n, LANES):
-        sums, differences = load(source, i) * even_taps[0], cast(0, source)
-        for k in range(1, len(even_taps)):
+        bells, slopes, curves = load(source, i) * taps[0, 0], cast(0, source), load(source, i) * taps[2, 0]
+        for k in range(1, taps.shape[1]):
             after, before = load(source, i + k * step), load(source, i - k * step)
-            sums += (after + before) * even_taps[k]
-            differences += (after - before) * odd_taps[k]
-        store(even, i, sums)
-        store(odd, i, differences)
+            bells += (after + before) * taps[0, k]
+            slopes += (after - before) * taps[1, k]
+            curves += (after + before) * taps[2, k]
+        # The compiler drops the sums that are not stored.
+        if bell is not None:
+            store(bell, i, bells)
+        if slope is not None:
+            store(slope, i, slopes)
+        if curve is not None:
+            store(curve, i, curves)
 
 
 @sweep
@@ -179,17 +187,22 @@ def _strips(flat: Map, stride: int, taps: Map, order: int, work: Map, out: Map) 
     """Derivatives up to `order`, reduced to their invariants."""
     _, height, width = out.shape
     margin, rows = (stride - width) // 2, (work.shape[1] - LANES) // stride
-    bell, slope, curve, even, odd = taps[0], taps[1], taps[2], work[5], work[6]
+    bell, slope, curve = work[5], work[6], work[7]  # down the columns
     for top in range(0, height, rows):
         source, padded = flat[(top + margin) * stride :], min(rows, height - top) * stride
         n = padded - 2 * margin
-        _fold(source, stride, bell, slope, even, odd, padded)
-        _fold(even[margin:], 1, curve if order else bell, slope, work[0], work[1], n)  # Ixx, Ix
-        if order:
-            _fold(odd[margin:], 1, bell, slope, work[2], work[3], n)  # Iy, Ixy
-        if order == 2:
-            _fold(source, stride, curve, slope, even, odd, padded)
-            _fold(even[margin:], 1, bell, slope, work[4], odd, n)  # Iyy
+        if order == 0:
+            _fold(source, stride, taps, padded, bell, None, None)
+            _fold(bell[margin:], 1, taps, n, work[0], None, None)
+        elif order == 1:
+            _fold(source, stride, taps, padded, bell, slope, None)
+            _fold(bell[margin:], 1, taps, n, None, work[1], None)  # Ix
+            _fold(slope[margin:], 1, taps, n, work[2], None, None)  # Iy
+        else:
+            _fold(source, stride, taps, padded, bell, slope, curve)
+            _fold(bell[margin:], 1, taps, n, None, work[1], work[0])  # Ix, Ixx
+            _fold(slope[margin:], 1, taps, n, work[2], work[3], None)  # Iy, Ixy
+            _fold(curve[margin:], 1, taps, n, work[4], None, None)  # Iyy
         _invariants(work, order, n)
         for i in range(len(out)):
             for y in range(padded // stride):

@@ -219,5 +219,5 @@ for _functions, _instruction in [
 ]:
     for _function in _functions:
         _define(_function, _instruction)
-for _function, _instruction in [(operator.ge, ">="), (operator.gt, ">")]:
+for _function, _instruction in [(operator.ge, ">="), (operator.gt, ">"), (operator.eq, "==")]:
     _define(_function, _instruction, compares=True)

@@ -13,7 +13,7 @@ import numpy as np
 from texpipe.descriptors.filters import gaps
 from texpipe.descriptors.standardise import scaled
 from texpipe.descriptors.tile import Area, Tile
-from texpipe.kernels.gaussian import Map, pad, smooth
+from texpipe.kernels.gaussian import Map, Padded, pad, smooth
 from texpipe.kernels.impulses import census, speck_counts
 from texpipe.kernels.order import median_filter
 from texpipe.pixels import Mask
@@ -69,7 +69,7 @@ class Repair:
         if not (found.is_noisy or found.holes or usual is not tile):
             return tile
         known = np.ones(tile.pixels.shape, np.bool_) if usual.valid is None else usual.valid
-        values = np.where(known, self._values, 0)
+        values = np.where(known, self._image.values, 0)
         if found.is_noisy:
             known = known & ~self._impulses(values, known)
         valid = None if tile.valid is None else tile.valid | self._holes
@@ -84,18 +84,16 @@ class Repair:
     def specks(self) -> list[int]:
         """In the core, before any repair: the pixels looked at, the dark specks and the bright ones."""
         roughness = self._found.roughness / max(self._found.pixels, 1)
-        dark, bright = speck_counts(self._values, *self._inner, max(2 * roughness, _FAINTEST_SPECK))
+        dark, bright = speck_counts(self._image, *self._inner, max(2 * roughness, _FAINTEST_SPECK))
         if self._usual is self._tile:
             return [self._inner.size, dark, bright]
-        area = self._tile.area(1, 1)
-        strays = self._values[
-            area.mask(self._values.shape) & ~self._usual.area(0, 0).mask(self._values.shape)
-        ]
+        area, values = self._tile.area(1, 1), self._image.values
+        strays = values[area.mask(values.shape) & ~self._usual.area(0, 0).mask(values.shape)]
         return [area.size, dark + int((strays < 0).sum()), bright + int((strays > 0).sum())]
 
     def _evidence(self) -> list[float]:
         holes = 0 if self._tile.valid is None else Area(self._tile.core, self._holes).size
-        return [*census(self._values, *self._inner, self._black, self._white), holes]
+        return [*census(self._image, *self._inner, self._black, self._white), holes]
 
     def _impulses(self, values: Map, known: Mask) -> Mask:
         if not self._found.is_salted:
@@ -106,8 +104,8 @@ class Repair:
         )
 
     @cached_property
-    def _values(self) -> Map:
-        return scaled(self._tile.pixels, self._mean, self._deviation).values
+    def _image(self) -> Padded:
+        return scaled(self._tile.pixels, self._mean, self._deviation)
 
     @cached_property
     def _inner(self) -> Area:
