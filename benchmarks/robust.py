@@ -1,28 +1,32 @@
 """The accuracy of `robust` beside its rivals, and with each of its parts taken away.
 
-Run `python -m benchmarks.robust` with TEXPIPE_CORPORA naming a folder that holds Outex_TC_00012 and the
-complete KTH-TIPS2-b. It prints the tables of docs/robust.md.
+Run `python -m benchmarks.robust` with TEXPIPE_CORPORA naming a folder that holds Outex_TC_00012, the
+complete KTH-TIPS2-b and UIUC. It prints the tables of docs/robust.md. Name groups of tests, as in
+`python -m benchmarks.robust kth generated`, to run only those.
 """
 
 import hashlib
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import ndimage
+from sklearn.metrics.pairwise import euclidean_distances
 
 from benchmarks.timing import corpus
-from texpipe import descriptor, nearest, read_image
+from texpipe import ImageError, descriptor, nearest, read_image
+from texpipe.descriptors.filters.repair import Repair
 from texpipe.noise import parse
 from texpipe.pixels import Pixels, to_grey
 
-RIVALS = ("robust", "letrist", "bif", "jslqp")
+RIVALS = ("letrist", "bif", "jslqp")
 NOISES = ("salt-pepper:0.5,0.7", "random-impulse:0.2", "gaussian:5", "blur:1")
+FAULTS = {"0.02% at 65,535": (0.0002, 65535, np.uint16), "1% NaN": (0.01, np.nan, np.float32)}
 Split = tuple[Pixels, Pixels]  # the rows of the training and of the test images
 
 
@@ -31,6 +35,7 @@ class Trial(NamedTuple):
     images: Sequence[Pixels]
     labels: Pixels
     splits: list[Split]
+    trained: bool = False  # also scored by kernel ridge regression
 
     def accuracy(self, features: Pixels) -> float:
         scores = [
@@ -39,6 +44,21 @@ class Trial(NamedTuple):
             )
             for train, test in self.splits
         ]
+        return 100 * float(np.mean(scores))
+
+    def kernel_accuracy(self, features: Pixels) -> float:
+        """With a fixed ridge, so that the figure is the descriptor's alone."""
+        distances, classes = (
+            euclidean_distances(np.sqrt(features, dtype=float), squared=True),
+            np.unique(self.labels),
+        )
+        scores = []
+        for train, test in self.splits:
+            kernel = np.exp(-distances[:, train] / distances[np.ix_(train, train)].mean())
+            weights = np.linalg.solve(
+                kernel[train] + 0.001 * np.eye(len(train)), self.labels[train, None] == classes
+            )
+            scores.append(np.mean(classes[(kernel[test] @ weights).argmax(axis=1)] == self.labels[test]))
         return 100 * float(np.mean(scores))
 
 
@@ -57,6 +77,10 @@ def outex_trials(root: Path) -> Iterator[Trial]:
         noisy = [noise.apply(images[i], content=contents[i], seed=0) for i in splits[0][1]]
         yield Trial(f"TC12 000, {noise.spec}", images[: len(train)] + noisy, labels, splits)
     rng = np.random.default_rng(0)
+    for name, fault in FAULTS.items():
+        faulty = [spoilt(images[i], *fault, rng) for i in splits[0][1]]
+        yield Trial(f"TC12 000, {name}", images[: len(train)] + faulty, labels, splits)
+    rng = np.random.default_rng(0)
     chosen = splits[0][1][3::7]
     warped = [zoomed_and_tilted(images[i], rng) for i in chosen]
     yield Trial("TC12 000, zoomed and tilted", warped, labels[chosen], drawn(labels[chosen], 5))
@@ -70,7 +94,7 @@ def kth_trials(root: Path) -> Iterator[Trial]:
     pieces = np.char.add(materials, samples)
     scales = np.array([int(re.findall(r"scale_(\d+)", path.name)[0]) for path in paths])
     left_out = [(np.flatnonzero(samples != s), np.flatnonzero(samples == s)) for s in np.unique(samples)]
-    yield Trial("KTH-TIPS2-b, 3 training samples", colour, materials, left_out)
+    yield Trial("KTH-TIPS2-b, 3 training samples", colour, materials, left_out, trained=True)
     apart = [(np.flatnonzero(abs(scales - s) >= 3), np.flatnonzero(scales == s)) for s in np.unique(scales)]
     yield Trial("KTH pieces, scales 3 or more steps apart", grey, pieces, apart)
     yield Trial("KTH pieces, 5 training images", grey, pieces, drawn(pieces, 5))
@@ -79,7 +103,20 @@ def kth_trials(root: Path) -> Iterator[Trial]:
     yield Trial("KTH pieces, random tone curves", [toned(i, rng) for i in grey], pieces, drawn(pieces, 20))
 
 
-def defect_trials() -> Iterator[Trial]:
+def uiuc_trials(root: Path) -> Iterator[Trial]:
+    paths = sorted(root.glob("*/*.jpg"))
+    labels = np.array([path.parent.name for path in paths])
+    images = [read_image(path) for path in paths]
+    yield Trial("UIUC, 20 training images", images, labels, drawn(labels, 20), trained=True)
+
+
+def generated_trials() -> Iterator[Trial]:
+    rng, labels = np.random.default_rng(0), np.arange(300) % 3
+    plates = [defect(*DEFECTS[-1], rng) for _ in labels]
+    specked = [
+        spoilt(p, 0.007 * (i > 0), 255 * (i == 2), p.dtype, rng) for p, i in zip(plates, labels, strict=True)
+    ]
+    yield Trial("Plates: plain, dark or bright specks on 0.7%", specked, labels, drawn(labels, 20))
     rng, labels = np.random.default_rng(0), np.arange(1200) % len(DEFECTS)
     yield Trial("Synthetic defects", [defect(*DEFECTS[i], rng) for i in labels], labels, drawn(labels, 20))
 
@@ -95,6 +132,10 @@ def drawn(labels: Pixels, per_class: int) -> list[Split]:
 
 def as_bytes(values: Pixels) -> Pixels:
     return np.asarray(values.clip(0, 255).round(), np.uint8)
+
+
+def spoilt(image: Pixels, share: float, value: float, dtype: DTypeLike, rng: np.random.Generator) -> Pixels:
+    return np.where(rng.random(image.shape) < share, float(value), image).astype(dtype)
 
 
 def zoomed_and_tilted(image: Pixels, rng: np.random.Generator) -> Pixels:
@@ -138,41 +179,59 @@ def defect(count: int, length: float, width: float, depth: float, rng: np.random
     return as_bytes(rng.uniform(70, 200) * plate + rng.normal(0, 2, y.shape))
 
 
-def ablations(images: Sequence[Pixels], features: Pixels) -> dict[str, Callable[[], Pixels]]:
-    robust = descriptor("robust")
-    labels = np.array(robust.bin_labels())
+def described(spec: str, images: Sequence[Pixels]) -> Pixels | None:
+    try:
+        return np.asarray(descriptor(spec).describe_many(images))
+    except ImageError:  # scattered NaN leave most descriptors no pixel with a whole support
+        return None
 
-    def without(block: str) -> Pixels:
-        return features[:, ~np.char.startswith(labels, block)]
 
-    def replaced(name: str, stand_in: object) -> Pixels:
-        with patch(f"texpipe.descriptors.filters.{name}", stand_in):
-            return np.asarray(robust.describe_many(images))
-
+def ablations(images: Sequence[Pixels], features: Pixels) -> dict[str, Pixels | None]:
+    labels = descriptor("robust").bin_labels()
+    with patch.object(Repair, "restored", property(lambda repair: repair._tile)):
+        unrepaired = described("robust", images)
+    shape = np.char.startswith(labels, "shape")
+    merged = features[:, shape].reshape(-1, 2, 12, 2, 12, 2).sum(axis=(3, 5)).reshape(len(features), -1)
+    blocks = ("shape", "column", "contrast", "specks")
     return {
-        "no repair": partial(replaced, "repair.repaired", lambda tile: tile),
-        "no k": partial(replaced, "robust.alignment_bits", lambda jet: jet.gradient < 0),
-        **{f"no {block}": partial(without, block) for block in ("shape", "column", "contrast")},
+        "no repair": unrepaired,
+        "no k": np.hstack([merged, features[:, ~shape]]),
+        **{f"no {block}": features[:, ~np.char.startswith(labels, block)] for block in blocks},
     }
 
 
+def print_row(name: str, score: Callable[[Pixels], float], columns: Iterable[Pixels | None]) -> None:
+    scores = ["fails" if features is None else f"{score(features):.2f}" for features in columns]
+    print("|", " | ".join([name, *scores]), "|", flush=True)
+
+
+def folder(name: str) -> Path:
+    return corpus(name) or sys.exit(f"Set TEXPIPE_CORPORA to a folder that holds {name}.")
+
+
 def main() -> None:
-    outex, kth = corpus("Outex_TC_00012"), corpus("KTH-TIPS2-b")
-    if outex is None or kth is None:
-        sys.exit("Set TEXPIPE_CORPORA to a folder that holds Outex_TC_00012 and KTH-TIPS2-b.")
-    header: list[str] = []
-    for trials in (outex_trials(outex), kth_trials(kth), defect_trials()):
-        for trial in trials:
-            features = {spec: descriptor(spec).describe_many(trial.images) for spec in RIVALS}
-            features |= {name: made() for name, made in ablations(trial.images, features["robust"]).items()}
-            if not header:
-                header = ["Test", *features]
-                print("|", " | ".join(header), "|\n" + "|---" * len(header) + "|")
-            scores = [f"{trial.accuracy(values):.2f}" for values in features.values()]
-            print("|", " | ".join([trial.name, *scores]), "|", flush=True)
-            if trial.images[0].ndim == 3:
-                colour = trial.accuracy(descriptor("robust:colour=true").describe_many(trial.images))
-                print(f"| the same with colour=true | {colour:.2f} |" + " |" * (len(scores) - 1))
+    groups: dict[str, Callable[[], Iterator[Trial]]] = {
+        "outex": lambda: outex_trials(folder("Outex_TC_00012")),
+        "kth": lambda: kth_trials(folder("KTH-TIPS2-b")),
+        "uiuc": lambda: uiuc_trials(folder("UIUC")),
+        "generated": generated_trials,
+    }
+    chosen = sys.argv[1:] or list(groups)
+    if not set(chosen) <= set(groups):
+        sys.exit(f"Expected some of {', '.join(groups)}, not {' '.join(chosen)}.")
+    for number, trial in enumerate(trial for name in chosen for trial in groups[name]()):
+        own = np.asarray(descriptor("robust").describe_many(trial.images))
+        columns = {"robust": own, **{spec: described(spec, trial.images) for spec in RIVALS}}
+        columns |= ablations(trial.images, own)
+        if not number:
+            print("|", " | ".join(["Test", *columns]), "|\n" + "|---" * (len(columns) + 1) + "|")
+        print_row(trial.name, trial.accuracy, columns.values())
+        if trial.trained:
+            print_row("the same with kernel ridge", trial.kernel_accuracy, columns.values())
+        if trial.images[0].ndim == 3:
+            colour = [described("robust:colour=true", trial.images)]
+            print_row("the same with colour=true", trial.accuracy, colour)
+            print_row("the same with both", trial.kernel_accuracy, colour)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from tests.descriptors.drawn import texture
 from texpipe import descriptor, nearest
 from texpipe.descriptors import passes
 from texpipe.descriptors.filters.gaps import small_holes
+from texpipe.descriptors.filters.repair import Repair
 from texpipe.descriptors.passes import LargeImage
 
 ROBUST = descriptor("robust")
@@ -59,6 +60,8 @@ def materials():
     [
         (0.0002, 65535, np.uint16, 1, 1),
         (0.0002, 65535, np.uint16, 1, 2),
+        (0.0002, 65535, np.uint16, 1, 4),
+        (0.0001, 65535, np.uint16, 1, (30, 1)),
         (0.002, 65535, np.uint16, 1, 1),
         (0.02, 65535, np.uint16, 1, 1),
         (0.0002, 4095, np.uint16, 1, 1),
@@ -88,6 +91,15 @@ def test_hot_pixels_hide_no_milder_ones():
     image[10, 10], image[50, 50], image[80, 20] = 1e12, 1e7, -9999
     shape = np.char.startswith(ROBUST.bin_labels(), "shape")
     assert np.abs(ROBUST.describe(image) - ROBUST.describe(clean))[shape].sum() < 0.02
+
+
+@pytest.mark.parametrize(("ground", "peak", "blur"), [(100, 255, 0), (100, 60000, 0.7)])
+def test_a_bright_scratch_on_quiet_ground_is_no_stray(ground, peak, blur):
+    scratch = np.zeros((200, 200))
+    scratch[50:90, 100] = peak - ground
+    noise = np.random.default_rng(0).normal(size=scratch.shape)
+    image = (ground + noise + ndimage.gaussian_filter(scratch, blur)).astype(np.uint16)
+    np.testing.assert_array_equal(Repair(next(ROBUST.tiles(image, None))).restored.pixels, image)
 
 
 def test_small_holes_are_counted_and_large_ones_stay_out_with_their_surroundings():

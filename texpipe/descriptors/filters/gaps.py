@@ -12,6 +12,7 @@ from texpipe.kernels.masks import erode
 from texpipe.pixels import Mask
 
 _FAR = 10  # deviations from the mean
+_EMPTY, _ALIEN = 4, 64  # times the range of the other pixels
 _ROUNDS = 4  # the furthest strays swell the deviation, and so hide nearer ones
 _STRAY_WINDOW, _HOLE_WINDOW = 6, 3  # radii
 REACH = 2 * max(_STRAY_WINDOW, _HOLE_WINDOW)
@@ -33,7 +34,7 @@ def small_holes(valid: Mask) -> Mask:
 
 
 def without_strays(tile: Tile) -> tuple[Tile, Levels]:
-    """The tile with specks far outside the image's levels made invalid, and the levels of what is left."""
+    """The tile with strays far outside the image's levels made invalid, and the levels of what is left."""
     kept, levels = tile, _levels(tile)
     for _ in range(_ROUNDS):
         limit = _FAR * levels.deviation
@@ -43,10 +44,12 @@ def without_strays(tile: Tile) -> tuple[Tile, Levels]:
         far = (tile.pixels < low) | (tile.pixels > high)
         if tile.valid is not None:
             far &= tile.valid
-        # Fewer than a line through the window has, so that scratches stay.
-        usual = ~_uncrowded(far, _STRAY_WINDOW, 2 * _STRAY_WINDOW, "zero")
-        valid = usual if kept.valid is None else usual & kept.valid
-        fewer = replace(tile, valid=valid, scope=f"{kept.scope}usual/")
+        fewer = _without(kept, far, "near")
+        black, white = extremes(fewer)
+        # Optics leave a mark a fringe of values in between. With none, even a column or a blot is a fault.
+        if not 0 < white - black < min(limit / _EMPTY, (levels.white - levels.black) / _ALIEN):
+            # Fewer than a line through the window has, so that scratches stay.
+            fewer = _without(kept, _uncrowded(far, _STRAY_WINDOW, 2 * _STRAY_WINDOW, "zero"), "usual")
         narrower = _levels(fewer)
         if narrower == levels or narrower.black == narrower.white:  # on flat ground, specks are the texture
             break
@@ -64,6 +67,12 @@ def _uncrowded(chosen: Mask, radius: int, most: int, padding: Padding) -> Mask:
     if not chosen.any():
         return chosen
     return chosen & erode(window_counts(chosen, radius, padding) <= most, radius)
+
+
+def _without(tile: Tile, strays: Mask, name: str) -> Tile:
+    return replace(
+        tile, valid=~strays if tile.valid is None else tile.valid & ~strays, scope=f"{tile.scope}{name}/"
+    )
 
 
 def _levels(tile: Tile) -> Levels:
