@@ -43,6 +43,19 @@ def test_tiled_equals_whole_image(extract, disk, slide, nodata, monkeypatch):
         np.testing.assert_allclose(texpipe.open_store(disk).features(spec).to_numpy()[0], whole, 0, tolerance)
 
 
+def test_a_slide_that_is_half_nearly_black_equals_the_whole_image(extract, disk, tmp_path):
+    rng = np.random.default_rng(0)
+    pixels = rng.integers(60, 200, (4300, 4300), np.uint8)
+    pixels[:, :2300] = rng.choice(np.uint8([0, 1, 2]), (4300, 2300))
+    pixels[rng.integers(0, 4300, 400_000), rng.integers(2300, 4300, 400_000)] = 255
+    (tmp_path / "slides").mkdir()
+    tifffile.imwrite(tmp_path / "slides" / "half.tif", pixels, tile=(512, 512))
+    assert extract(tmp_path / "slides", disk, "robust") == (1, 0, 0)
+    robust = texpipe.descriptor("robust")
+    whole = robust.features(robust.tile_counts(pixels, None))
+    np.testing.assert_allclose(texpipe.open_store(disk).features("robust").to_numpy()[0], whole, 0, 1e-6)
+
+
 def test_patches_of_a_large_image_equal_its_crops(extract, disk, slide):
     folder, pixels = slide
     extract(folder, disk, patch=300, stride=700)
