@@ -7,7 +7,7 @@ from texpipe.errors import ImageError, InputError, StoreError, TexpipeError
 from texpipe.version import __version__
 
 if TYPE_CHECKING:
-    from texpipe.api import evaluate, extract
+    from texpipe.api import audit, evaluate, extract
     from texpipe.datasets.options import DatasetOptions
     from texpipe.descriptors.registry import descriptor
     from texpipe.evaluation.neighbours import nearest
@@ -21,6 +21,7 @@ __all__ = [
     "StoreError",
     "TexpipeError",
     "__version__",
+    "audit",
     "descriptor",
     "evaluate",
     "extract",
@@ -32,6 +33,7 @@ __all__ = [
 # Loaded on first use, so that `import texpipe` costs no numba, Dask, Zarr or Prefect.
 _HOMES = {
     "DatasetOptions": "texpipe.datasets.options",
+    "audit": "texpipe.api",
     "descriptor": "texpipe.descriptors.registry",
     "evaluate": "texpipe.api",
     "extract": "texpipe.api",

@@ -1,9 +1,9 @@
-"""`texpipe.extract` and `texpipe.evaluate`: the verbs, for Python."""
+"""The verbs, for Python."""
 
 import os
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
 
@@ -12,6 +12,7 @@ from texpipe.cluster.connect import open_cluster
 from texpipe.cluster.options import ClusterOptions
 from texpipe.datasets.options import DatasetOptions
 from texpipe.descriptors.registry import DEFAULT
+from texpipe.pipeline.audit.run import run_audit
 from texpipe.pipeline.evaluate.provenance import command_for
 from texpipe.pipeline.evaluate.run import run_experiment
 from texpipe.pipeline.evaluate.saving import save
@@ -42,6 +43,25 @@ def extract(
         return run_extraction(
             _dataset(dataset), _specs(descriptors), os.fspath(store), cluster, Monitor()
         ).images
+
+
+def audit(
+    dataset: Location | DatasetOptions,
+    descriptor: str = DEFAULT,
+    *,
+    store: Location = DEFAULT_STORE,
+    report: Location | None = None,
+    client: Client | None = None,
+    workers: int | None = None,
+) -> dict[str, Any]:
+    """Returns what `texpipe audit --json` prints, with `twins` and `findings`. `report` gets the page."""
+    with open_cluster(ClusterOptions(workers=workers), client) as cluster:
+        found = run_audit(_dataset(dataset), descriptor, os.fspath(store), cluster, Monitor())
+    if report is None:
+        return found.as_json() | {"report": None}
+    from texpipe.report.audit_page import write_audit
+
+    return found.as_json() | {"report": str(write_audit(found, Path(report)).absolute())}
 
 
 def evaluate(

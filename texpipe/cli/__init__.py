@@ -15,6 +15,7 @@ from texpipe.version import __version__
 VERBS = [
     "run",
     "extract",
+    "audit",
     "evaluate",
     "export",
     "search",

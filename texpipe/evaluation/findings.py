@@ -17,12 +17,16 @@ def some(names: Sequence[str], total: int | None = None) -> str:
     return ", ".join(names[:_NAMED]) + (f" and {more:,} more" if more else "")
 
 
+def by_set(sets: Integers, rows: Integers) -> list[Integers]:
+    """Some rows, parted by the set that each is in."""
+    rows = rows[np.argsort(sets[rows], kind="stable")]
+    return np.split(rows, np.flatnonzero(np.diff(sets[rows])) + 1) if len(rows) else []
+
+
 def conflicts(samples: Samples) -> list[Integers]:
     """The rows of each set of twins whose labels differ."""
     twins = renumbered(samples.twins)
-    rows = np.flatnonzero(straddling(twins, samples.labels))
-    rows = rows[np.argsort(twins[rows], kind="stable")]
-    return np.split(rows, np.flatnonzero(np.diff(twins[rows])) + 1) if len(rows) else []
+    return by_set(twins, np.flatnonzero(straddling(twins, samples.labels)))
 
 
 def conflicting_labels(samples: Samples, id_of: Callable[[int], str]) -> Iterator[str]:
@@ -44,6 +48,14 @@ def groups_on_both_sides(samples: Samples, splits: Sequence[Split]) -> tuple[int
     return max((len(train & test), len(train | test)) for train, test in sides)
 
 
+def leaking_twins(tested: int) -> Iterator[str]:
+    if tested:
+        yield (
+            f"Test images with a twin in training, that is, the same scene again: {tested:,}. They "
+            "flatter the figure; --protocol kfold keeps twins on one side."
+        )
+
+
 def leaking_groups(shared: int, total: int) -> Iterator[str]:
     if shared:
         yield (
@@ -57,8 +69,8 @@ def blank_images(ids: Sequence[str]) -> Iterator[str]:
         yield f"Blank images, which have one value throughout and so no texture: {some(ids)}."
 
 
-def lost_classes(classes: Sequence[str]) -> Iterator[str]:
-    if classes:
+def lost_classes(listed: Sequence[str], left: Sequence[str]) -> Iterator[str]:
+    if classes := sorted(set(listed) - set(left)):
         yield f"Classes that are missing, because all their images failed: {some([*map(repr, classes)])}."
 
 

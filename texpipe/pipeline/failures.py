@@ -32,6 +32,10 @@ def failure(error: Exception) -> Failure:
     return Failure(f"{type(error).__name__}: {error}\n{''.join(format_exception(error)).rstrip()}")
 
 
+class Hopeless(InputError):
+    """The first hundreds of images all failed."""
+
+
 @dataclass
 class EarlyStop:
     """Ends a run in which nothing works, before it has read a whole dataset in vain."""
@@ -45,7 +49,7 @@ class EarlyStop:
         if self.armed:
             self.failed.update(images)
             if len(self.failed) >= HOPELESS:
-                raise InputError(
+                raise Hopeless(
                     f"stopped, because the first {len(self.failed):,} images all failed (if only they are at "
                     f"fault, leave them out with --exclude); {images[0]}: {reasons[0]}"
                 )

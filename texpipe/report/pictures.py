@@ -31,17 +31,30 @@ def thumbnail(pixels: Pixels | None, *, like: Pixels | None = None) -> str | Non
     """
     if pixels is None:
         return None
-    shown = _middle(pixels)
-    if shown.dtype != np.uint8:
-        reference = _middle(pixels if like is None else like).astype(float)
-        finite = reference[np.isfinite(reference)]
-        low, high = (finite.min(), finite.max()) if finite.size else (0, 1)
-        stretched = (shown.astype(float) - low) / ((high - low) or 1)
-        shown = np.rint(255 * np.nan_to_num(stretched).clip(0, 1)).astype(np.uint8)
-    return png_uri(shown)
+    return png_uri(_eight_bit(_middle(pixels), _middle(pixels if like is None else like)))
 
 
-def _middle(pixels: Pixels) -> Pixels:
-    top, left = (max(0, (side - _SIDE) // 2) for side in pixels.shape[:2])
-    middle = pixels[top : top + _SIDE, left : left + _SIDE]
+def overview(grey: Pixels | None) -> str | None:
+    """The whole of an image, shrunk, by which a scene is recognised. Of a long strip, the middle."""
+    if grey is None:
+        return None
+    shown = _middle(grey, 3 * min(grey.shape[:2]))
+    step = max(1, max(shown.shape[:2]) // (8 * _SIDE))
+    image = Image.fromarray(_eight_bit(shown := shown[::step, ::step], shown))
+    image.thumbnail((_SIDE, _SIDE))
+    return png_uri(np.asarray(image))
+
+
+def _eight_bit(shown: Pixels, reference: Pixels) -> Pixels:
+    if shown.dtype == np.uint8:
+        return shown
+    finite = reference[np.isfinite(reference)].astype(float)
+    low, high = (finite.min(), finite.max()) if finite.size else (0, 1)
+    stretched = (shown.astype(float) - low) / ((high - low) or 1)
+    return np.asarray(np.rint(255 * np.nan_to_num(stretched).clip(0, 1)), np.uint8)
+
+
+def _middle(pixels: Pixels, most: int = _SIDE) -> Pixels:
+    top, left = (max(0, (side - most) // 2) for side in pixels.shape[:2])
+    middle = pixels[top : top + most, left : left + most]
     return middle if middle.ndim == 2 or middle.shape[2] == 3 else middle[..., 0]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from texpipe.evaluation.findings import leaking_groups
+from texpipe.evaluation.findings import leaking_groups, leaking_twins
 from texpipe.report.tables import Table, as_markdown, escape_markdown
 
 if TYPE_CHECKING:
@@ -98,11 +98,7 @@ def caveats(results: Results) -> list[str]:
             "It measures re-identification, not the classification of new images."
         )
     apart = [row for row in rows if not row["protocol"].startswith("same-images")]
-    if duplicates := max((row["duplicates"] for row in apart), default=0):
-        found.append(
-            f"Test images with a twin in training, that is, the same scene again: {duplicates:,}. They "
-            "flatter the figure; --protocol kfold keeps twins on one side."
-        )
+    found += leaking_twins(max((row["duplicates"] for row in apart), default=0))
     found += leaking_groups(
         *max(((row["groups_on_both_sides"], row["groups"]) for row in apart), default=(0, 0))
     )

@@ -42,10 +42,13 @@ def provenance(design: Design, scans: Sequence[Scan], store: Store, data: Labell
         "noise_on": experiment.noise_on,
         "noise_seed": experiment.seed,
         "noise_depth": {scan.snapshot.name: scan.depth for scan in scans if scan.depth},
-        "versions": {"texpipe": __version__, "python": platform.python_version()}
-        | {n: version(n) for n in LIBRARIES},
+        "versions": versions(),
     }
     return about | {"test_dataset": others[0].name, "test_source": source(others[0])} if others else about
+
+
+def versions() -> Json:
+    return {"texpipe": __version__, "python": platform.python_version()} | {n: version(n) for n in LIBRARIES}
 
 
 def source(snapshot: Snapshot) -> Json:

@@ -1,6 +1,6 @@
 """The rows that can be learned from and tested, and what is known of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -55,6 +55,27 @@ def labelled(extractor: Extractor, usable: Chosen, known: Chosen, values: Floats
         extractor.dispatcher.monitor.note(f"Images without a {what} are left out: {(~known).sum():,}.")
     if not len(rows):
         raise InputError(f"no labelled image could be described{extractor.failures_in_brief()}")
+    twins, blank = twins_of(extractor)
+    samples = samples_of(joined, rows, twins, values)
+    if len(joined.scans) > 1:
+        [given] = samples.lists
+        if not np.intersect1d(samples.labels[given.train], samples.labels[given.test]).size:
+            raise InputError("the training and the test dataset have no label in common")
+    listed = joined.column("label").drop_null().unique().to_pylist() if values is None else []
+    found = [
+        *(warning for scan in joined.scans for warning in scan.reading.warnings if values is None),
+        *findings.lost_classes(listed, samples.classes),
+        *findings.conflicting_labels(
+            comparable(samples, joined, rows), lambda row: joined.ids[rows[row]].as_py()
+        ),
+        *findings.blank_images(joined.column("id").take(rows[blank[rows]]).unique().to_pylist()),
+        *findings.measurements(samples.classes),
+    ]
+    return Labelled(rows, samples, found)
+
+
+def samples_of(joined: JoinedScans, rows: Rows, twins: Integers, values: Floats | None = None) -> Samples:
+    """Some rows of the joined scans, for all of which `twins` and `values` are given."""
     names = joined.column("label") if values is None else pa.repeat("all", len(joined))
     labels, classes = _coded(names.take(rows))
     groups, group_names = _coded(joined.column("group").take(rows))
@@ -62,10 +83,7 @@ def labelled(extractor: Extractor, usable: Chosen, known: Chosen, values: Floats
         PublishedSplit(problem, np.flatnonzero(train[rows]), np.flatnonzero(test[rows]))
         for problem, train, test in joined.lists()
     )
-    if len(joined.scans) > 1 and not np.intersect1d(labels[lists[0].train], labels[lists[0].test]).size:
-        raise InputError("the training and the test dataset have no label in common")
-    twins, blank = twins_of(extractor)
-    samples = Samples(
+    return Samples(
         labels,
         classes,
         groups if group_names else None,
@@ -75,14 +93,14 @@ def labelled(extractor: Extractor, usable: Chosen, known: Chosen, values: Floats
         lists,
         None if values is None else values[rows],
     )
-    found = [
-        *(warning for scan in joined.scans for warning in scan.reading.warnings if values is None),
-        *findings.lost_classes(sorted(set(names.drop_null().unique().to_pylist()) - set(classes))),
-        *findings.conflicting_labels(samples, lambda row: joined.ids[rows[row]].as_py()),
-        *findings.blank_images(joined.column("id").take(rows[blank[rows]]).unique().to_pylist()),
-        *findings.measurements(classes),
-    ]
-    return Labelled(rows, samples, found)
+
+
+def comparable(samples: Samples, joined: JoinedScans, rows: Rows) -> Samples:
+    """With only those twins whose labels ought to agree: two masks may well pick two classes from a scene."""
+    content, masked = joined.column("content").take(rows), joined.column("mask").is_valid().take(rows)
+    if not pc.any(masked).as_py():
+        return samples
+    return replace(samples, twins=np.where(masked, -1 - first_places(content, content), samples.twins))
 
 
 def _sources(joined: JoinedScans) -> Integers:

@@ -1,0 +1,1 @@
+"""`texpipe audit`: whether a dataset can support a figure."""
