@@ -37,7 +37,7 @@ def crops(
         with multiprocessing.get_context("fork").Pool(2) as pool:
             pool.map(partial(_write_crop, folder, size, suffix, compression), places.tolist(), 1000)
 
-    return _kept(f"{count}-{size}-{suffix}-{compression}-{held_out}", write)
+    return kept(f"{count}-{size}-{suffix}-{compression}-{held_out}", write)
 
 
 def slide(side: int, compression: str | None) -> Path:
@@ -49,10 +49,10 @@ def slide(side: int, compression: str | None) -> Path:
         layout = {"shape": (side, side), "dtype": np.uint16, "tile": (512, 512)}
         tifffile.imwrite(folder / "slide.tif", tiles, **layout, compression=compression, bigtiff=True)
 
-    return _kept(f"slide-{side}-{compression}", write)
+    return kept(f"slide-{side}-{compression}", write)
 
 
-def _kept(name: str, write: Callable[[Path], None]) -> Path:
+def kept(name: str, write: Callable[[Path], None]) -> Path:
     folder, partial = SCRATCH / name, SCRATCH / "partial"
     if not folder.exists():
         shutil.rmtree(partial, ignore_errors=True)

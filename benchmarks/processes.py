@@ -23,6 +23,7 @@ class Finished(NamedTuple):
     driver_bytes: int
     worker_bytes: int  # of the largest other process
     printed: str
+    cpu_seconds: float = 0.0  # of all its processes, as last sampled
 
     @property
     def json(self) -> Any:
@@ -31,6 +32,7 @@ class Finished(NamedTuple):
 
 def python(*arguments: object, cwd: Path) -> Finished:
     peaks: dict[int, int] = {}
+    busy: dict[int, float] = {}
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
         process = subprocess.Popen([sys.executable, *map(str, arguments)], cwd=cwd, stdout=out, stderr=log)
@@ -38,6 +40,7 @@ def python(*arguments: object, cwd: Path) -> Finished:
         while not select.select([ended], [], [], 0.25)[0]:
             with suppress(psutil.Error, OSError, TypeError):
                 for pid in process.pid, *(each.pid for each in psutil.Process(process.pid).children(True)):
+                    busy[pid] = sum(psutil.Process(pid).cpu_times()[:2])
                     peaks[pid] = 1024 * int(
                         re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
                     )
@@ -47,7 +50,9 @@ def python(*arguments: object, cwd: Path) -> Finished:
         log.seek(0)
         if process.wait():
             raise RuntimeError(f"{arguments} failed:\n{log.read()}")
-        return Finished(seconds, peaks.pop(process.pid, 0), max(peaks.values(), default=0), out.read())
+        return Finished(
+            seconds, peaks.pop(process.pid, 0), max(peaks.values(), default=0), out.read(), sum(busy.values())
+        )
 
 
 def texpipe(*arguments: object, cwd: Path) -> Finished:
