@@ -1,13 +1,12 @@
 """Whole processes: their time on the clock, and their peak memory."""
 
 import json
-import os
 import re
-import select
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -36,8 +35,8 @@ def python(*arguments: object, cwd: Path) -> Finished:
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
         process = subprocess.Popen([sys.executable, *map(str, arguments)], cwd=cwd, stdout=out, stderr=log)
-        ended = os.pidfd_open(process.pid)
-        while not select.select([ended], [], [], 0.25)[0]:
+        ended = ThreadPoolExecutor(1).submit(process.wait)
+        while not wait([ended], 0.25).done:
             with suppress(psutil.Error, OSError, TypeError):
                 for pid in process.pid, *(each.pid for each in psutil.Process(process.pid).children(True)):
                     busy[pid] = sum(psutil.Process(pid).cpu_times()[:2])
@@ -45,7 +44,6 @@ def python(*arguments: object, cwd: Path) -> Finished:
                         re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
                     )
         seconds = time.perf_counter() - start
-        os.close(ended)
         out.seek(0)
         log.seek(0)
         if process.wait():

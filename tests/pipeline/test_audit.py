@@ -60,7 +60,12 @@ def test_faults_of_images_and_labels_are_named(audit, photos, tmp_path):
     assert "'gone'" in found["lost_classes"]["text"]
     with open(tmp_path / "out" / "findings.csv", encoding="utf-8-sig") as file:
         listed = [(row["case"], row["id"]) for row in csv.DictReader(file) if row["finding"] == "twins"]
-    assert listed == [("1", "bark/0.png"), ("1", "sand/=copy.png"), ("2", "cloth/1.png"), ("2", "cloth/dim.bmp")]
+    assert listed == [
+        ("1", "bark/0.png"),
+        ("1", "sand/=copy.png"),
+        ("2", "cloth/1.png"),
+        ("2", "cloth/dim.bmp"),
+    ]
 
 
 def test_what_crosses_a_given_split_is_named(audit, photos):
@@ -89,7 +94,9 @@ def test_a_shortcut_is_found_and_no_other(audit, tmp_path, cue):
     assert [kind for kind in audit(tmp_path / "d") if "shortcut" in kind] == [f"{cue}_shortcut"]
 
 
-def test_a_large_dataset_is_checked_on_a_stated_sample_that_spares_small_classes(audit, photos, disk, monkeypatch):
+def test_a_large_dataset_is_checked_on_a_stated_sample_that_spares_small_classes(
+    audit, photos, disk, monkeypatch
+):
     monkeypatch.setattr(sampled, "SAMPLE", 30)
     for number in range(8, 40):
         save(photos / "bark" / f"{number}.png", texture(0, number))

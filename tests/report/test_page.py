@@ -1,9 +1,14 @@
 """The page, as a real browser shows it."""
 
+from pathlib import Path
+
+import numpy as np
 import pyarrow as pa
 import pytest
 from playwright.sync_api import sync_playwright
 
+import texpipe
+from tests.corpora import save, texture
 from tests.report import made_up
 from tests.support import program
 from texpipe.report.write import write_report
@@ -25,8 +30,8 @@ def show(browser, tmp_path):
     page.on("console", lambda message: complaints.append(message.text))
     page.on("request", lambda request: requests.append(request.url))
 
-    def show(results, picture=made_up.picture, **options):
-        written = write_report(results, tmp_path / "report", picture=picture, **options)
+    def show(results=None, picture=made_up.picture, *, written=None, **options):
+        written = written or write_report(results, tmp_path / "report", picture=picture, **options)
         alone = written.rename(tmp_path / "alone.html")
         page.goto(alone.as_uri())
         assert (complaints, requests) == ([], [alone.as_uri()])
@@ -77,3 +82,25 @@ def test_published_figures_are_kept_apart_from_measured_ones(show):
     assert figures == ["90.00", "88.50", "-1.50", "80.00", "not run", ""]
     assert "re-identification" in page.locator(".caveat").last.inner_text()
     assert "synthetic" in page.locator(".caveat").first.inner_text()
+
+
+def test_an_audit_shows_each_case_and_keeps_names_as_text(show, cluster, photos, tmp_path):
+    for number in range(7):
+        save(photos / "bark" / f"again{number}.tif", texture(0, 0).astype(np.uint16) * (number + 2))
+    save(photos / HOSTILE[0] / f"{HOSTILE[2]}.png", texture(0, 0))
+    (photos / "sand" / "broken.png").write_text("no image")
+    found = texpipe.audit(
+        photos, "lbp", store=tmp_path / "store", report=tmp_path / "out", client=cluster.client
+    )
+    page = show(written=Path(found["report"]))
+    conflict = page.locator("#conflicting_labels-1 .case")
+    assert conflict.locator("strong").all_inner_texts() == [HOSTILE[0], *["bark"] * 5]
+    assert (conflict.locator("img").count(), conflict.locator("small").inner_text()) == (6, "and 3 more")
+    assert HOSTILE[2] in conflict.inner_text()
+    assert page.locator(".finding .caveat").all_inner_texts() == [
+        each["advice"] for each in found["findings"]
+    ]
+    assert "sand/broken.png" in page.locator("#failures").inner_text()
+    assert page.evaluate("[...document.links].every(link => document.querySelector(link.hash))")
+    page.set_viewport_size({"width": 400, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") == 400
