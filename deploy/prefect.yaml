@@ -37,6 +37,16 @@ deployments:
       - cron: "0 4 * * mon"
 
   - <<: *defaults
+    name: new-images
+    entrypoint: flows/prediction.py:prediction
+    parameters:
+      catalog: catalog.yaml
+      model: outex.model
+      dataset: outex
+      output: predictions
+      max_unknown: 0.1
+
+  - <<: *defaults
     name: jslqp-paper
     entrypoint: flows/reproduction.py:reproduction
     parameters:

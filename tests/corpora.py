@@ -2,6 +2,7 @@
 
 import numpy as np
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 import texpipe
 from texpipe.pipeline.twins.signing import holds_signatures
@@ -28,6 +29,17 @@ def write_photos(folder, per_class=8, size=48, first=0):
         for number in range(first, first + per_class):
             save(folder / label / f"{number}.png", texture(kind, number, size))
     return folder
+
+
+def graded(folder, heading, given=29):
+    """A manifest of 30 images with the size of their grain, which is `given` for the first few."""
+    lines = [f"path,{heading}"]
+    for number, sigma in enumerate(np.linspace(0.5, 2, 30)):
+        values = gaussian_filter(np.random.default_rng(number).normal(size=(64, 64)), sigma)
+        save(folder / f"{number}.png", np.clip(128 + 40 * values / values.std(), 0, 255).astype(np.uint8))
+        lines.append(f"{number}.png,{f'{sigma:.3f}' * (number < given)}")
+    (folder / "sizes.csv").write_text("\n".join(lines))
+    return folder / "sizes.csv"
 
 
 def assert_holds(store, folder, spec="lbp", *, like=None, without=(), dataset=None):

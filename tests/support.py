@@ -32,3 +32,12 @@ def wait_until(condition, seconds=60):
         assert time.monotonic() < deadline, f"still waiting after {seconds} s"
         time.sleep(0.02)
     return result
+
+
+def about(expected, rel=1e-3, abs=1e-4):
+    """Floats at any depth compare approximately, and all else exactly."""
+    if isinstance(expected, dict):
+        return {key: about(value, rel, abs) for key, value in expected.items()}
+    if isinstance(expected, list):
+        return [about(value, rel, abs) for value in expected]
+    return pytest.approx(expected, rel=rel, abs=abs) if isinstance(expected, float) else expected

@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from tests.descriptors.drawn import texture
 from texpipe import InputError, descriptor
-from texpipe.sklearn import NeighboursClassifier, TextureFeatures
+from texpipe.sklearn import KernelClassifier, KernelRegressor, NeighboursClassifier, TextureFeatures
 
 LABELS = ["coarse", "fine"] * 6
 IMAGES = [
@@ -70,3 +70,16 @@ def test_a_tied_vote_goes_to_the_nearer_neighbour():
 @pytest.mark.parametrize("metric", ["chi2", "l2"])
 def test_the_classifier_passes_scikit_learns_own_checks(metric):
     check_estimator(NeighboursClassifier(metric=metric), on_skip=None)
+
+
+@pytest.mark.parametrize("estimator", [KernelClassifier(), KernelRegressor(standardise=True)], ids=repr)
+def test_the_kernel_estimators_pass_the_checks(estimator):
+    check_estimator(estimator, on_skip=None)
+
+
+def test_the_kernel_classifier_ends_a_pipeline_and_finds_a_strange_image():
+    pipeline = Pipeline([("features", TextureFeatures("lbp")), ("kernel", KernelClassifier())])
+    pipeline.fit(IMAGES[:8], LABELS[:8], kernel__groups=[0, 0, 1, 1, 2, 2, 3, 3])
+    assert pipeline.predict(IMAGES[8:]).tolist() == LABELS[8:]
+    stripes = pipeline[0].transform([np.indices((40, 40))[0] // 2 % 2])
+    assert pipeline[1].novelty(stripes)[0] > pipeline[1].threshold_

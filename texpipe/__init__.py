@@ -7,12 +7,13 @@ from texpipe.errors import ImageError, InputError, StoreError, TexpipeError
 from texpipe.version import __version__
 
 if TYPE_CHECKING:
-    from texpipe.api import audit, evaluate, extract
+    from texpipe.api import audit, evaluate, extract, predict, train
     from texpipe.datasets.options import DatasetOptions
     from texpipe.descriptors.registry import descriptor
     from texpipe.evaluation.neighbours import nearest
     from texpipe.images.read import read_image
     from texpipe.pipeline.export.stored import open_store
+    from texpipe.pipeline.predict.model import load_model
 
 __all__ = [
     "DatasetOptions",
@@ -25,9 +26,12 @@ __all__ = [
     "descriptor",
     "evaluate",
     "extract",
+    "load_model",
     "nearest",
     "open_store",
+    "predict",
     "read_image",
+    "train",
 ]
 
 # Loaded on first use, so that `import texpipe` costs no numba, Dask, Zarr or Prefect.
@@ -37,6 +41,9 @@ _HOMES = {
     "descriptor": "texpipe.descriptors.registry",
     "evaluate": "texpipe.api",
     "extract": "texpipe.api",
+    "load_model": "texpipe.pipeline.predict.model",
+    "predict": "texpipe.api",
+    "train": "texpipe.api",
     "nearest": "texpipe.evaluation.neighbours",
     "open_store": "texpipe.pipeline.export.stored",
     "read_image": "texpipe.images.read",

@@ -3,21 +3,27 @@
 import os
 import warnings
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from texpipe.catalog.experiment import DEFAULT_STORE, Experiment
 from texpipe.cluster.connect import open_cluster
 from texpipe.cluster.options import ClusterOptions
 from texpipe.datasets.options import DatasetOptions
 from texpipe.descriptors.registry import DEFAULT
+from texpipe.models.calibration import UNKNOWN_SHARE
 from texpipe.pipeline.audit.run import run_audit
 from texpipe.pipeline.evaluate.provenance import command_for
 from texpipe.pipeline.evaluate.run import run_experiment
 from texpipe.pipeline.evaluate.saving import save
 from texpipe.pipeline.extract.run import run_extraction
 from texpipe.pipeline.monitor import Monitor
+from texpipe.pipeline.predict.model import TrainedModel, load_model
+from texpipe.pipeline.predict.run import run_prediction
+from texpipe.pipeline.predict.train import DEFAULT_CLASSIFIER, run_training
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -112,10 +118,68 @@ def evaluate(
         evaluation = run_experiment(experiment, cluster, Monitor(), command=command_for(experiment))
     if report is not None:
         save(evaluation, Path(report), Monitor(), report=True)
-    if failures := evaluation.results.failures:
-        first = f"{failures['id'][0]}: {failures['reason'][0]}"
-        warnings.warn(f"{len(failures):,} images failed and were left out, such as {first}", stacklevel=2)
+    _warn_of(evaluation.results.failures)
     return evaluation.results.summary
+
+
+def train(
+    dataset: Location | DatasetOptions,
+    descriptors: Specs = DEFAULT,
+    *,
+    classifier: str = DEFAULT_CLASSIFIER,
+    augment: Specs = (),
+    noise_depth: int | None = None,
+    target: str | None = None,
+    unknown_share: float = UNKNOWN_SHARE,
+    pictures: bool = True,
+    store: Location = DEFAULT_STORE,
+    client: Client | None = None,
+    workers: int | None = None,
+) -> TrainedModel:
+    """A model of the dataset's labels, or of the numbers in its column `target`.
+
+    Several descriptors are fused. About `unknown_share` of ordinary new images will be called unknown. With
+    `pictures`, it keeps thumbnails of its training images. Images that fail are left out, with a warning.
+    """
+    experiment = Experiment(
+        dataset=_dataset(dataset),
+        descriptors=_specs(descriptors),
+        classifiers=(classifier,),
+        augment=_specs(augment),
+        noise_depth=noise_depth,
+        target=target,
+        store=os.fspath(store),
+    )
+    command = f"{command_for(experiment, 'train')} --unknown-share {unknown_share} -o MODEL"
+    with open_cluster(ClusterOptions(workers=workers), client) as cluster:
+        done = run_training(
+            experiment, cluster, Monitor(), command=command, unknown_share=unknown_share, pictures=pictures
+        )
+    _warn_of(done.failures)
+    return done.model
+
+
+def predict(
+    model: TrainedModel | Location,
+    dataset: Location | DatasetOptions,
+    *,
+    store: Location = DEFAULT_STORE,
+    client: Client | None = None,
+    workers: int | None = None,
+) -> pa.Table:
+    """The rows that `texpipe predict` writes. Images that fail are left out, with a warning."""
+    trained = model if isinstance(model, TrainedModel) else load_model(model)
+    with TemporaryDirectory() as scratch, open_cluster(ClusterOptions(workers=workers), client) as cluster:
+        target = Path(scratch, "predictions.parquet")
+        tally = run_prediction(trained, _dataset(dataset), target, os.fspath(store), cluster, Monitor())
+        _warn_of(tally.failures)
+        return pq.read_table(target)
+
+
+def _warn_of(failures: pa.Table) -> None:
+    if failures:
+        first = f"{failures['id'][0]}: {failures['reason'][0]}"
+        warnings.warn(f"{len(failures):,} images failed and were left out, such as {first}", stacklevel=3)
 
 
 def _dataset(dataset: Location | DatasetOptions) -> DatasetOptions:

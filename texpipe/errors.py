@@ -20,6 +20,10 @@ class ImageError(InputError):
     """One image cannot be read or described. In a dataset it becomes a failure row."""
 
 
+class NoImages(InputError):
+    """A folder or bucket holds no image. For a scheduled run, that is merely nothing to do."""
+
+
 class StoreError(TexpipeError):
     """A store is damaged or cannot be written."""
 

@@ -1,4 +1,4 @@
-"""Descriptors and the exact neighbour search as scikit-learn estimators. Needs `texpipe[sklearn]`."""
+"""Descriptors and classifiers as scikit-learn estimators. Needs `texpipe[sklearn]`."""
 
 import os
 from functools import partial
@@ -6,20 +6,30 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+from sklearn.utils.validation import (
+    check_consistent_length,
+    check_is_fitted,
+    check_non_negative,
+    validate_data,
+)
 
 from texpipe.descriptors.fitted import Fitted, Model
 from texpipe.descriptors.interface import Describer, in_a_batch
 from texpipe.descriptors.registry import DEFAULT, descriptor
 from texpipe.errors import InputError
 from texpipe.evaluation.neighbours import METRICS, check_metric, nearest
+from texpipe.evaluation.samples import Samples
 from texpipe.evaluation.statistics import vote
+from texpipe.models.calibration import UNKNOWN_SHARE, calibrate, check_unknown_share
+from texpipe.models.examples import Examples
+from texpipe.models.interface import InMemory, Scored, score_all
+from texpipe.models.ridge import KernelRidge
 from texpipe.recipes import road
 from texpipe.recipes.recipe import Recipe
 
-__all__ = ["NeighboursClassifier", "TextureFeatures"]
+__all__ = ["KernelClassifier", "KernelRegressor", "NeighboursClassifier", "TextureFeatures"]
 
 
 class TextureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -99,6 +109,76 @@ class NeighboursClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = self.metric in METRICS and not METRICS[self.metric].signed
         return tags
+
+
+class _Kernel(BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self, ridge: float | None = None, *, standardise: bool = False, unknown_share: float = UNKNOWN_SHARE
+    ) -> None:
+        self.ridge = ridge
+        self.standardise = standardise
+        self.unknown_share = unknown_share
+
+    def novelty(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Higher is stranger. A row past `threshold_` is unknown."""
+        return self._scored(X).novelty
+
+    def _learn(self, X: NDArray[Any], labels: NDArray[Any], values: Any, groups: ArrayLike | None) -> Self:
+        check_unknown_share(self.unknown_share)
+        check_consistent_length(X, groups)
+        codes = None if groups is None else np.unique(np.ravel(groups), return_inverse=True)[1]
+        first: dict[int, int] = {}
+        copies = np.array([first.setdefault(hash(row.tobytes()), n) for n, row in enumerate(X)])
+        classes = ("",) * (labels.max() + 1)
+        examples = Examples.of(Samples(labels, classes, codes, (), copies, copies, values=values))
+        learned = KernelRidge(ridge=self.ridge).learn(InMemory([X], [not self.standardise]), examples)
+        self._scorer = learned.scorer
+        self._calibration = calibrate(learned.held_out, examples, self.unknown_share)
+        self.ridge_, self.threshold_ = learned.chosen["ridge"], self._calibration.threshold
+        return self
+
+    def _scored(self, X: ArrayLike) -> Scored:
+        check_is_fitted(self)
+        rows = validate_data(self, X, reset=False, dtype=np.float64)
+        return score_all(self._scorer, InMemory([rows], [not self.standardise]))
+
+
+class KernelClassifier(ClassifierMixin, _Kernel):  # type: ignore[misc]
+    """The classifier `kernel`, on rows of features.
+
+    The `ridge` is by default chosen by holding out each row, or each group, and is then `ridge_`. Set
+    `standardise` for features that are no histogram. About `unknown_share` of ordinary rows get a `novelty`
+    past `threshold_`.
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        rows, y = validate_data(self, X, y, dtype=np.float64, copy=True)
+        check_classification_targets(y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("y has one class: expected at least two")
+        return self._learn(rows, labels, None, groups)
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The best class when all weigh alike, so that a rare one is not drowned."""
+        best = self._scored(X).scores.argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Calibrated on the held-out rows. Unlike `predict`, these allow for how common each class is."""
+        scored = self._scored(X)
+        return self._calibration.chances(scored)
+
+
+class KernelRegressor(RegressorMixin, _Kernel):  # type: ignore[misc]
+    """`kernel` for a number, with the parameters of `KernelClassifier`."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        rows, values = validate_data(self, X, y, dtype=np.float64, copy=True, y_numeric=True)
+        return self._learn(rows, np.zeros(len(rows), int), values.astype(float), groups)
+
+    def predict(self, X: ArrayLike) -> NDArray[np.float64]:
+        return self._scored(X).scores[:, 0]
 
 
 def _images(X: Any) -> list[Any]:

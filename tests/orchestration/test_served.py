@@ -7,10 +7,11 @@ import signal
 import sys
 
 import httpx
+import numpy as np
 import psutil
 import pytest
 
-from tests.corpora import texture
+from tests.corpora import save, texture
 from tests.datasets.samples import outex_suite
 from tests.orchestration.running import PREFECT, TEXPIPE, Api, Process, add_images, environment
 from tests.support import ROOT, wait_until
@@ -54,7 +55,7 @@ def test_a_schedule_computes_only_the_images_added_since_its_last_firing(served)
     assert "| 3 | 8 | 0 |" in later
 
     first = served.runs("COMPLETED", deployments=often)[0]
-    assert {"scan", "extract", "verify objects", "merge"} <= {
+    assert {"read images", "describe images", "verify objects", "merge"} <= {
         run["name"] for run in served.parts("task_runs", first)
     }
     assert 100 in [part["data"] for part in served.parts("artifacts", first) if part["type"] == "progress"]
@@ -92,7 +93,7 @@ def test_prefect_yaml_deploys_to_a_process_pool_whose_run_fails_when_accuracy_dr
         assert process.finish() == 0, process.output() + process.log()
     pool = {"work_pools": {"name": {"any_": ["texpipe"]}}}
     deployed = {each["name"]: each["id"] for each in served.request("POST", "deployments/filter", pool)}
-    assert deployed.keys() == {"nightly-features", "weekly-accuracy", "jslqp-paper"}
+    assert deployed.keys() == {"nightly-features", "weekly-accuracy", "new-images", "jslqp-paper"}
 
     def run():
         created = served.request("POST", f"deployments/{deployed['weekly-accuracy']}/create_flow_run", {})
@@ -113,6 +114,32 @@ def test_prefect_yaml_deploys_to_a_process_pool_whose_run_fails_when_accuracy_dr
     assert second["state_type"] == "FAILED"
     assert "fell from 100.00%" in second["state"]["message"]
     assert len(list(tmp_path.glob("texpipe-reports/*/report.html"))) == 2
+
+
+PREDICTING = """
+import texpipe
+from flows.prediction import prediction
+
+texpipe.train("known", "lbp", workers=1).save("parts.model")
+print(prediction("parts.model", "inbox", "decided", max_unknown=0.1)["rows"])
+"""
+
+
+def test_the_prediction_flow_keeps_its_rows_and_fails_when_too_many_are_unknown(served, tmp_path):
+    add_images(tmp_path / "known", range(6))
+    shutil.copytree(tmp_path / "known" / "rough", tmp_path / "inbox")
+    save(tmp_path / "inbox" / "strange.png", (np.indices((48, 48)).sum(0) // 3 % 2 * 200).astype(np.uint8))
+    (tmp_path / "catalog.yaml").write_text("cluster: {workers: 1}\ndatasets: {inbox: inbox}")
+    env = served.environment | {"PYTHONPATH": str(ROOT)}
+    with Process([sys.executable, "-c", PREDICTING], tmp_path, env) as process:
+        assert process.finish() == 1, process.log()
+    [run] = served.runs("FAILED", flows={"name": {"any_": ["texpipe-prediction"]}})
+    assert "1 of 7 new rows are unknown, and max_unknown is 0.1" in run["state"]["message"]
+    assert "7 images predicted" in served.summary(run)
+    [written] = (tmp_path / "decided").glob("*.csv")
+    assert [line.split(",")[0] for line in written.read_text().splitlines() if ",true," in line] == [
+        '"strange.png"'
+    ]
 
 
 def test_the_outex_headline_figures_hold_through_the_flow(served, outex, tmp_path):

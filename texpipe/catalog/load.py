@@ -77,10 +77,7 @@ class Catalog:
 
     @property
     def reports(self) -> str:
-        folder = self._location(("reports",)) or self.beside(DEFAULT_REPORTS)
-        if locations.is_remote(folder):
-            raise self._document.error(("reports",), "expected a local folder, not a URI")
-        return folder
+        return self._local_folder(("reports",)) or self.beside(DEFAULT_REPORTS)
 
     @property
     def cluster(self) -> ClusterOptions:
@@ -104,6 +101,12 @@ class Catalog:
             return None
         with self._document.at(*place):
             return self.beside(self._document.text(place))
+
+    def _local_folder(self, place: Place) -> str | None:
+        folder = self._location(place)
+        if folder and locations.is_remote(folder):
+            raise self._document.error(place, "expected a local folder, not a URI")
+        return folder
 
     def _existing(self, place: Place) -> str:
         with self._document.at(*place):
@@ -169,10 +172,14 @@ class Catalog:
         timing = set(ScheduleEntry.model_fields)
         parameters: dict[str, Any] = entry.model_dump(exclude=timing)
         # Looked up now, so that a mistake shows when serving starts and not at the first firing.
-        if entry.flow == "refresh":
+        if "dataset" in parameters:
             with self._document.at(*place, "dataset"):
                 self.datasets.named(parameters["dataset"])
+        if entry.flow == "refresh":
             parameters["descriptors"] = list(self._descriptors(place))
+        elif entry.flow == "prediction":
+            self._existing((*place, "model"))
+            self._local_folder((*place, "output"))
         elif entry.flow == "evaluation":
             with self._document.at(*place, "experiment"):
                 self.experiments.named(parameters["experiment"])

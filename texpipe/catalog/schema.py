@@ -71,7 +71,7 @@ class ExperimentEntry(BaseModel):
 
 
 class ScheduleEntry(BaseModel):
-    flow: Literal["refresh", "evaluation", "reproduction"]
+    flow: Literal["refresh", "evaluation", "prediction", "reproduction"]
     cron: str | None = None
     interval: Annotated[float, BeforeValidator(_seconds)] | None = None
     timezone: str = "UTC"
@@ -100,6 +100,14 @@ class EvaluationEntry(ScheduleEntry):
     max_drop: Annotated[NonNegativeFloat, Field(le=100)] | None = None
 
 
+class PredictionEntry(ScheduleEntry):
+    model: str
+    dataset: str
+    output: str
+    max_unknown: Annotated[NonNegativeFloat, Field(le=1)] | None = None
+    format: Literal["csv", "parquet"] = "csv"
+
+
 class ReproductionEntry(ScheduleEntry):
     paper: Literal["ambp", "jslqp"]
     data: str
@@ -109,5 +117,6 @@ class ReproductionEntry(ScheduleEntry):
 FLOWS: dict[str, type[ScheduleEntry]] = {
     "refresh": RefreshEntry,
     "evaluation": EvaluationEntry,
+    "prediction": PredictionEntry,
     "reproduction": ReproductionEntry,
 }

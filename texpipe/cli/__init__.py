@@ -17,6 +17,8 @@ VERBS = [
     "extract",
     "audit",
     "evaluate",
+    "train",
+    "predict",
     "export",
     "search",
     "status",

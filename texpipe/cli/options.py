@@ -47,6 +47,7 @@ Target = Annotated[str | None, Option(metavar="COLUMN", help="Predict this colum
 NoiseDepth = Annotated[
     int | None, Option(metavar="BITS", help="What levels of noise are relative to. Default: the bits in use.")
 ]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace a file that texpipe did not write.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
 
 

@@ -1,5 +1,6 @@
 """Printing an evaluation."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,9 +28,14 @@ def finish_evaluation(evaluation: Evaluation, saved: Path, *, as_json: bool) -> 
     exit_if_failed(evaluation.results.failures)
 
 
-def some_classes(labels: list[str]) -> str:
-    shown = ", ".join(labels[:SHOWN_CLASSES]) + ", …" * (len(labels) > SHOWN_CLASSES)
-    return f"{len(labels):,} classes ({shown})"
+def in_brief(about: dict[str, Any], classes: Sequence[str]) -> str:
+    """The dataset of a provenance, and what is predicted."""
+    kind = "images" if "images" in about else "patches"
+    shown = ", ".join(classes[:SHOWN_CLASSES]) + ", …" * (len(classes) > SHOWN_CLASSES)
+    predicted = (
+        f"with a value of {about['target']}" if about["target"] else f"in {len(classes):,} classes ({shown})"
+    )
+    return f"{about['dataset']}: {about[kind]:,} {kind} {predicted}"
 
 
 def _print_results(results: Results) -> None:
@@ -37,12 +43,7 @@ def _print_results(results: Results) -> None:
 
     about, rows = results.provenance, results.summary.to_pylist()
     protocols = list(dict.fromkeys(row["protocol"] for row in rows))
-    kind = "images" if "images" in about else "patches"
-    if about["target"]:
-        predicted = f"with a value of {about['target']}"
-    else:
-        predicted = "in " + some_classes(results.per_class["label"].combine_chunks().dictionary.to_pylist())
-    print(visible(f"{about['dataset']}: {about[kind]:,} {kind} {predicted}"))
+    print(visible(in_brief(about, results.per_class["label"].combine_chunks().dictionary.to_pylist())))
     print(visible(f"Protocol: {', '.join(protocols)}"), end="\n\n")
     hidden = {"protocol"} if len(protocols) == 1 else set()
     hidden |= {"classifier"} if all(row["classifier"] == "knn" for row in rows) else set()

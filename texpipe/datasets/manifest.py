@@ -19,7 +19,7 @@ from texpipe.datasets.overrides import with_overrides
 from texpipe.datasets.reading import Reading
 from texpipe.datasets.remarks import PARTS, Remarks
 from texpipe.datasets.slips import label_slips
-from texpipe.errors import InputError
+from texpipe.errors import InputError, NoImages
 from texpipe.locations import absolute, is_remote
 
 __all__ = ["Manifest", "PublishedSplit", "find_manifest"]
@@ -103,7 +103,7 @@ def _from_folders(
         remarks.skip(path)
     if not len(table := listing.images):
         found = ", ".join(f"{count:,} {kind}" for kind, count in remarks.skipped.most_common(5))
-        raise InputError(
+        raise NoImages(
             f"{options.location} holds no images{f' (but {found})' if found else ''}; expected PNG, JPEG, "
             "TIFF, BMP, WebP, GIF, PNM, Sun raster, .npy or Zarr files in a folder, a .zip or .tar archive, "
             "or a CSV, TSV, Parquet or workbook manifest"

@@ -23,6 +23,8 @@ class Describer(ABC):
     citation: ClassVar[str]
     revision: ClassVar[int]  # raised whenever the same spec would give other numbers
     metric: ClassVar[str] = "chi2"
+    # Otherwise each feature has a unit of its own, so classifiers standardise it, and the metric is l1 or l2.
+    is_histogram: ClassVar[bool] = True
     reconstruction: ClassVar[bool] = False  # built from an outline, without the paper at hand
 
     @abstractmethod

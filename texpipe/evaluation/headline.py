@@ -1,12 +1,13 @@
 """The figures of one outcome."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from texpipe.evaluation.findings import groups_on_both_sides
 from texpipe.evaluation.marks import Marker, Marks
-from texpipe.evaluation.samples import Targets
+from texpipe.evaluation.samples import Integers, Targets
 from texpipe.evaluation.statistics import interval
 
 
@@ -40,21 +41,28 @@ def headline(marks: Marks, marker: Marker) -> dict[str, Any]:
     )
 
 
-def regression_figures(truth: Targets, predicted: Targets) -> dict[str, float | None]:
+def regression_figures(
+    truth: Targets, predicted: Targets, counts: Integers | None = None
+) -> dict[str, float | None]:
     """Over all predictions together, since one split's test images may all have the same value."""
-    errors, spread = predicted - truth, float(truth.var())
+    mean = partial(np.average, weights=counts)
+    errors, spread = predicted - truth, float(mean((truth - mean(truth)) ** 2))
     return {
-        "r2": 1 - float(np.mean(errors**2)) / spread if spread else None,
-        "mae": float(abs(errors).mean()),
+        "r2": 1 - float(mean(errors**2)) / spread if np.ptp(truth) else None,
+        "mae": float(mean(abs(errors))),
     }
 
 
-def class_figures(truth: Targets, predicted: Targets) -> dict[str, float | None]:
-    """Accuracies in percent, of predictions that each count once."""
-    _, label, sizes = np.unique(truth, return_inverse=True, return_counts=True)
+def class_figures(
+    truth: Targets, predicted: Targets, counts: Integers | None = None
+) -> dict[str, float | None]:
+    """Accuracies in percent, of predictions that each count once, or as often as `counts` says."""
+    label = np.unique(truth, return_inverse=True)[1]
+    sizes = np.bincount(label, counts)
+    hits = np.bincount(label, (truth == predicted) * (1 if counts is None else counts))
     return {
-        "accuracy": 100 * float(np.mean(truth == predicted)),
-        "balanced_accuracy": 100 * float(np.mean(np.bincount(label, truth == predicted) / sizes)),
+        "accuracy": 100 * float(hits.sum() / sizes.sum()),
+        "balanced_accuracy": 100 * float(np.mean(hits / sizes)),
         "majority_baseline": 100 * float(sizes.max() / sizes.sum()),
     }
 

@@ -3,14 +3,26 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from texpipe.errors import InputError
+from texpipe.evaluation.samples import Integers, Targets
 from texpipe.evaluation.statistics import Floats
 from texpipe.models.examples import Examples
 from texpipe.models.interface import HeldOut, Scored
 
 UNKNOWN_SHARE = 0.02
+
+
+class Verdicts(NamedTuple):
+    predicted: Targets
+    confidence: Floats
+    novelty: Floats
+    unknown: NDArray[np.bool_]
+    nearest: Integers  # training rows
 
 
 @dataclass(frozen=True)
@@ -24,12 +36,27 @@ class Calibration:
     offsets: tuple[float, ...]
     threshold: float  # of novelty
 
-    def confidence(self, scored: Scored) -> Floats:
-        """The chance that the prediction is right."""
+    def chances(self, scored: Scored) -> Floats:
+        """Of each class, for each row."""
+        return softmax(self.slope * scored.scores + self.offsets)
+
+    def verdicts(self, scored: Scored) -> Verdicts:
         if len(self.offsets) == 1:
-            return _sigmoid(self.offsets[0] - self.slope * scored.novelty)
-        chances = softmax(self.slope * scored.scores + self.offsets)
-        return chances[np.arange(len(chances)), scored.scores.argmax(axis=1)]
+            predicted, confidence = (
+                scored.predicted(0),
+                _sigmoid(self.offsets[0] - self.slope * scored.novelty),
+            )
+        else:
+            predicted = scored.predicted(len(self.offsets))
+            confidence = self.chances(scored)[np.arange(len(predicted)), predicted]
+        return Verdicts(
+            predicted, confidence, scored.novelty, scored.novelty > self.threshold, scored.nearest
+        )
+
+
+def check_unknown_share(share: float) -> None:
+    if not 0 <= share <= 0.5:
+        raise InputError(f"the unknown share is {share:g}: expected 0 to 0.5, as in 0.02 for 2%")
 
 
 def calibrate(

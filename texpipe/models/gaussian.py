@@ -1,24 +1,28 @@
-"""The Gaussian kernel on square roots of features, and the scorer that weighs its values.
+"""The Gaussian kernel, and the scorer that weighs its values.
 
-Each descriptor has its own kernel, exp(-‖√x - √y‖² / w), where w is the mean squared distance between
-training rows. Fused descriptors average their kernels.
+Each descriptor has its own kernel, exp(-‖x - y‖² / w), where w is the mean squared distance between training
+rows. Its x is the square root of a histogram, or else the standardised features. Fused descriptors average
+their kernels.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from texpipe.evaluation.samples import Integers
 from texpipe.evaluation.statistics import Floats
-from texpipe.models.interface import Arrays, Features, Scored
+from texpipe.models.interface import Arrays, Features, FeatureTable, Scored
+from texpipe.models.standard import standard_gains
 
-Singles = NDArray[np.float32]
-Distances = Sequence[Singles]  # squared, (n_queries, n_centres), for each descriptor
+Reals = NDArray[np.floating[Any]]  # as precise as the features: float32, if they come from a store
+Distances = Sequence[Reals]  # squared, (n_queries, n_centres), for each descriptor
 
+_ENOUGH_FOR_A_MEAN = 256  # rows
+_FAR = 1e12  # deviations, whose squares still add up in float32
 _NO_WIDTH = 1e-10  # below this, rounding is all that tells the training rows apart
 
 
@@ -27,12 +31,20 @@ class Centres:
     """The training rows that queries are compared with."""
 
     features: Features
+    histograms: Sequence[bool]
+
+    @classmethod
+    def of(cls, table: FeatureTable) -> Centres:
+        return cls(table.read(), table.histograms)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Centres, (self.features, self.histograms)  # without what is prepared, which is as large again
 
     def distances(self, queries: Features | None = None) -> Distances:
         """From each query, by default from each centre."""
         found = []
-        for number, (mean, centres, norms) in enumerate(self._prepared):
-            own = centres if queries is None else _roots(queries[number]) - mean
+        for number, (space, centres, norms) in enumerate(self._prepared):
+            own = centres if queries is None else space.points(queries[number])
             squares = own @ centres.T
             squares *= -2
             squares += norms
@@ -41,17 +53,34 @@ class Centres:
         return found
 
     @cached_property
-    def _prepared(self) -> list[tuple[Singles, Singles, Singles]]:
-        # About their mean, the norms are no larger than the distances, so little is lost in cancelling.
-        roots = [_roots(each) for each in self.features]
-        means = [each.mean(axis=0) for each in roots]
-        centred = [np.subtract(each, mean, out=each) for each, mean in zip(roots, means, strict=True)]
-        return [(mean, each, np.vecdot(each, each)) for mean, each in zip(means, centred, strict=True)]
+    def _prepared(self) -> list[tuple[_Space, Reals, Reals]]:
+        spaces = list(map(_Space.of, self.features, self.histograms, strict=True))
+        points = [space.points(each) for space, each in zip(spaces, self.features, strict=True)]
+        return [(space, each, np.vecdot(each, each)) for space, each in zip(spaces, points, strict=True)]
+
+
+class _Space(NamedTuple):
+    """About their mean, the norms of points are no larger than their distances, so little cancels."""
+
+    mean: Reals
+    gains: Reals | None  # None for a histogram
+
+    @classmethod
+    def of(cls, training: Reals, is_histogram: bool) -> _Space:
+        if is_histogram:
+            return cls(_roots(training[:: -(-len(training) // _ENOUGH_FOR_A_MEAN)]).mean(axis=0), None)
+        return cls(training.mean(axis=0, dtype=float).astype(training.dtype), standard_gains(training))
+
+    def points(self, features: Reals) -> Reals:
+        if self.gains is not None:
+            return np.clip((features - self.mean) * self.gains, -_FAR, _FAR)
+        roots = _roots(features)
+        return np.subtract(roots, self.mean, out=roots)
 
 
 class Compared(NamedTuple):
-    kernel: Singles
-    squares: Singles  # the distances in widths, averaged over the descriptors
+    kernel: Reals
+    squares: Reals  # the distances in widths, averaged over the descriptors
 
 
 def widths_of(distances: Distances) -> Floats:
@@ -65,7 +94,7 @@ def compared(distances: Distances, widths: Floats) -> Compared:
     return Compared(_mean(kernels), _mean(squares))
 
 
-def scored(scores: Floats, squares: Singles, rows: Integers, *, classes: bool) -> Scored:
+def scored(scores: Floats, squares: Reals, rows: Integers, *, classes: bool) -> Scored:
     """Novelty is the distance to the nearest centre, times that from the scores to a class's ideal ones.
 
     The second alone misses some other materials, and the first a new class that lies among the known ones.
@@ -99,16 +128,20 @@ class KernelMachine:
 
     def arrays(self) -> Arrays:
         centres = {f"features{number}": each for number, each in enumerate(self.centres.features)}
-        return centres | {"rows": self.rows} | self.weighting._asdict()
+        return (
+            centres
+            | {"rows": self.rows, "histograms": np.array(self.centres.histograms)}
+            | self.weighting._asdict()
+        )
 
     @classmethod
     def restore(cls, arrays: Arrays) -> KernelMachine:
         weighting = Weighting(*(arrays[name] for name in Weighting._fields))
-        centres = Centres([arrays[f"features{number}"] for number in range(len(weighting.widths))])
-        return cls(centres, arrays["rows"], weighting)
+        features = [arrays[f"features{number}"] for number in range(len(weighting.widths))]
+        return cls(Centres(features, arrays["histograms"].tolist()), arrays["rows"], weighting)
 
 
-def _mean(arrays: list[Singles]) -> Singles:
+def _mean(arrays: list[Reals]) -> Reals:
     """Into the first of them."""
     first, *others = arrays
     for other in others:
@@ -118,7 +151,7 @@ def _mean(arrays: list[Singles]) -> Singles:
     return first
 
 
-def _roots(features: NDArray[np.floating]) -> Singles:
-    roots: Singles = np.sqrt(np.abs(features), dtype=np.float32)
-    np.copysign(roots, features, out=roots, casting="same_kind")
+def _roots(features: Reals) -> Reals:
+    roots: Reals = np.sqrt(np.abs(features))
+    np.copysign(roots, features, out=roots)
     return roots

@@ -25,6 +25,10 @@ class FeatureTable(Protocol):
     def __len__(self) -> int: ...
     @property
     def n_bins(self) -> int: ...
+    @property
+    def histograms(self) -> Sequence[bool]:
+        """For each descriptor, whether its features are a histogram."""
+
     def take(self, rows: Integers) -> Self: ...
     def read(self) -> Features: ...
 
@@ -32,6 +36,7 @@ class FeatureTable(Protocol):
 @dataclass(frozen=True)
 class InMemory:
     features: Features
+    histograms: Sequence[bool]
 
     def __len__(self) -> int:
         return len(self.features[0])
@@ -41,7 +46,7 @@ class InMemory:
         return sum(each.shape[1] for each in self.features)
 
     def take(self, rows: Integers) -> InMemory:
-        return InMemory([each[rows] for each in self.features])
+        return InMemory([each[rows] for each in self.features], self.histograms)
 
     def read(self) -> Features:
         return self.features

@@ -13,7 +13,7 @@ from texpipe.models.gaussian import (
     Centres,
     Distances,
     KernelMachine,
-    Singles,
+    Reals,
     Weighting,
     compared,
     scored,
@@ -34,7 +34,7 @@ class KernelMethod(Classifier):
     exact_rows: ClassVar[int]  # the most training rows whose whole kernel it takes
 
     @abstractmethod
-    def solve(self, kernel: Singles, examples: Examples, *, hold_out: bool) -> Solution:
+    def solve(self, kernel: Reals, examples: Examples, *, hold_out: bool) -> Solution:
         """Unless asked to `hold_out`, a method need not score its own training rows."""
 
     def weigh(self, distances: Distances, examples: Examples) -> Weighting:
@@ -49,7 +49,7 @@ class KernelMethod(Classifier):
                 f"{self.name} takes at most {self.exact_rows:,} training rows, and there are {len(table):,}; "
                 "use --classifier kernel"
             )
-        centres, rows = Centres(table.read()), np.arange(len(table))
+        centres, rows = Centres.of(table), np.arange(len(table))
         distances = centres.distances()
         widths = widths_of(distances)
         kernel, squares = compared(distances, widths)

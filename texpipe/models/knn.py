@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from texpipe.errors import InputError
-from texpipe.evaluation.neighbours import check_metric, nearest
+from texpipe.evaluation.neighbours import METRICS, check_metric, nearest
 from texpipe.evaluation.samples import Integers, Targets
 from texpipe.evaluation.statistics import Floats, vote
 from texpipe.models.examples import Examples
@@ -21,11 +21,13 @@ from texpipe.models.interface import (
     Spread,
     here,
 )
+from texpipe.models.standard import standard_gains
 
 MAX_K = 1000
 MAX_VALUES = 1 << 27  # of the features that a model keeps
 _RIVALS = 24  # neighbours among which the nearest of each other class is looked for
 _SAMPLE = 64  # rows whose distances give a descriptor's scale
+_SAMPLE_VALUES = 1 << 24  # from which features are standardised
 _FOLDS = 10
 
 
@@ -51,11 +53,22 @@ class Knn(Classifier):
             raise InputError(f"k is {self.k}, but a split has only {rows} training images")
 
     def scales(self, table: FeatureTable) -> Floats:
-        """For each descriptor, the factor that makes the mean distance between training rows one."""
-        sample = table.take(np.arange(0, len(table), -(-len(table) // _SAMPLE))).read()
-        means = np.array([nearest(each, each, len(each), self.settings[1])[1].mean() for each in sample])
-        power = 2 if self.settings[1] == "hellinger" else 1  # the other metrics grow with the features
-        return np.asarray(np.where(means > 0, means, 1) ** -power)
+        """For each feature, the factor that gives every descriptor an equal part in the distance.
+
+        The parts add up to about one between two training rows.
+        """
+        metric, scales = self.settings[1], []
+        sample = _evenly(table, _SAMPLE if all(table.histograms) else _SAMPLE_VALUES // table.n_bins)
+        for features, is_histogram in zip(sample.read(), table.histograms, strict=True):
+            if not (is_histogram or METRICS[metric].signed):
+                raise InputError(f"the metric {metric} is for histograms; these features need l1 or l2")
+            gains = np.ones(features.shape[1], np.float32) if is_histogram else standard_gains(features)
+            few = features[:: -(-len(features) // _SAMPLE)] * gains
+            mean = nearest(few, few, len(few), metric)[1].mean() * len(table.histograms) or 1
+            scales.append(
+                gains / mean ** (2 if metric == "hellinger" else 1)
+            )  # others grow with the features
+        return np.concatenate(scales, dtype=float)
 
     def learn(self, table: FeatureTable, examples: Examples, spread: Spread = here) -> Learned:
         self.check_enough(len(table))
@@ -84,8 +97,12 @@ class Knn(Classifier):
 
 def side_by_side(features: Features, scales: Floats) -> NDArray[np.float32]:
     """Fused descriptors as one row each."""
-    scaled = [each * scale for each, scale in zip(features, scales.tolist(), strict=True)]
-    return np.concatenate(scaled, axis=1, dtype=np.float32)
+    rows = np.concatenate(features, axis=1, dtype=np.float32)
+    return np.multiply(rows, scales.astype(np.float32), out=rows)
+
+
+def _evenly(table: FeatureTable, most: int) -> FeatureTable:
+    return table.take(np.arange(0, len(table), -(-len(table) // most)))
 
 
 def verdict(neighbours: Targets) -> Targets:
@@ -110,8 +127,7 @@ class Gallery:
         found, distances = nearest(queries, self.features, min(max(k, _RIVALS), len(self.rows)), metric)
         targets = self.targets[found]
         scores = self._scores(targets, distances, k) if self.n_classes else verdict(targets[:, :k])[:, None]
-        distance = distances[:, 0] / len(self.scales)
-        return Scored(scores, self.rows[found[:, 0]], distance, distance)
+        return Scored(scores, self.rows[found[:, 0]], distances[:, 0], distances[:, 0])
 
     def arrays(self) -> Arrays:
         return {name: np.asarray(value) for name, value in vars(self).items() if name != "method"}

@@ -5,7 +5,7 @@ With C the kernel between the rows and the landmarks, and K that among the landm
 is summed apart: it chooses λ and gives held-out scores, and then joins the rest.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -63,8 +63,8 @@ def learn_from_landmarks(
     kept, testable = next(iter(examples.folds(10)), (everything, everything[:0]))
     # A race in which the rows of rare classes run faster, so that each class gets its share of landmarks.
     rows = np.sort(kept[np.argsort(rng.exponential(size=len(kept)) / examples.weights[kept])[:LANDMARKS]])
-    features = table.take(rows).read()
-    distances = Centres(features).distances()
+    centres = Centres.of(table.take(rows))
+    distances = replace(centres).distances()  # a copy, which takes what it prepares with it
     widths = widths_of(distances)
     penalty = compared(distances, widths).kernel
     del distances
@@ -72,7 +72,7 @@ def learn_from_landmarks(
 
     parts = pieces(kept, TASK_ROWS), pieces(np.setdiff1d(everything, kept), TASK_ROWS)
     jobs = [
-        (table.take(part), examples.wanted(part), examples.weights[part], Centres(features), widths)
+        (table.take(part), examples.wanted(part), examples.weights[part], centres, widths)
         for part in (*parts[0], *parts[1])
     ]
     fitting, apart = (_Sums.zero(len(rows), len(examples.offset)) for _ in parts)
@@ -87,7 +87,7 @@ def learn_from_landmarks(
         return None if singular else (apart.error(weights), weights)
 
     def machine(weights: Floats) -> KernelMachine:
-        return KernelMachine(Centres(features), rows, Weighting(widths, weights, examples.offset))
+        return KernelMachine(centres, rows, Weighting(widths, weights, examples.offset))
 
     ridge, weights = best_ridge(attempt, ridge or (None if len(testable) else UNTESTED))
     if not len(testable):

@@ -13,7 +13,7 @@ from texpipe.errors import InputError
 from texpipe.evaluation.samples import Integers
 from texpipe.evaluation.statistics import Floats
 from texpipe.models.examples import Examples
-from texpipe.models.gaussian import Singles
+from texpipe.models.gaussian import Reals
 from texpipe.models.interface import FeatureTable, Learned, Spread, here
 from texpipe.models.kernel_method import KernelMethod, Solution
 from texpipe.models.landmarks import learn_from_landmarks
@@ -38,7 +38,7 @@ class KernelRidge(KernelMethod):
             return learn_from_landmarks(table, examples, self.ridge, spread)
         return super().learn(table, examples, spread)
 
-    def solve(self, kernel: Singles, examples: Examples, *, hold_out: bool) -> Solution:
+    def solve(self, kernel: Reals, examples: Examples, *, hold_out: bool) -> Solution:
         from scipy.linalg import lapack
 
         wanted, testable = examples.wanted(), bool(examples.testable.any())

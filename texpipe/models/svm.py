@@ -8,7 +8,7 @@ import numpy as np
 from texpipe.errors import InputError
 from texpipe.evaluation.statistics import Floats
 from texpipe.models.examples import Examples
-from texpipe.models.gaussian import Singles
+from texpipe.models.gaussian import Reals
 from texpipe.models.kernel_method import KernelMethod, Solution
 
 _FOLDS = 5
@@ -25,7 +25,7 @@ class Svm(KernelMethod):
         if self.c <= 0:
             raise InputError(f"c={self.c:g}: expected a positive number, as in c=10")
 
-    def solve(self, kernel: Singles, examples: Examples, *, hold_out: bool) -> Solution:
+    def solve(self, kernel: Reals, examples: Examples, *, hold_out: bool) -> Solution:
         if not find_spec("sklearn"):
             raise InputError('training svm needs scikit-learn; in the clone, run: pip install ".[sklearn]"')
         held_out = np.zeros((len(examples), len(examples.offset)))
@@ -35,11 +35,11 @@ class Svm(KernelMethod):
             held_out[test] = kernel[np.ix_(test, train)] @ weights + bias
         return Solution(*self._machines(kernel, examples), held_out if folds else None, {})
 
-    def _machines(self, singles: Singles, examples: Examples) -> tuple[Floats, Floats]:
+    def _machines(self, given: Reals, examples: Examples) -> tuple[Floats, Floats]:
         """Weights and biases, scaled so that the margins lie at the ideal scores 0 and 1."""
         from sklearn.svm import SVC, SVR
 
-        kernel, wanted = singles.astype(float), examples.wanted()
+        kernel, wanted = given.astype(float), examples.wanted()
         weights, bias = np.zeros_like(wanted), examples.offset.copy()
         for column, own in enumerate(wanted.T):
             if own.min() == own.max():

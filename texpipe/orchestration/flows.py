@@ -15,7 +15,7 @@ from prefect.exceptions import Abort
 from texpipe.catalog.load import load_catalog
 from texpipe.catalog.project import Project
 from texpipe.cluster.connect import Cluster, open_cluster
-from texpipe.errors import StoreError, TexpipeError
+from texpipe.errors import InputError, StoreError, TexpipeError
 from texpipe.orchestration.gate import check_accuracy
 from texpipe.orchestration.monitor import FlowMonitor
 from texpipe.orchestration.turns import turn_at
@@ -25,8 +25,10 @@ from texpipe.pipeline.extract.run import run_extraction
 from texpipe.pipeline.maintain.compact import compact
 from texpipe.pipeline.maintain.verify import verify
 from texpipe.pipeline.monitor import Monitor
+from texpipe.pipeline.predict.inbox import predict_new
+from texpipe.pipeline.predict.model import load_model
 from texpipe.report.summary import markdown
-from texpipe.report.tables import Table, as_markdown
+from texpipe.report.tables import Table, as_markdown, escape_markdown
 
 # The CLI's progress bars and cluster, which cannot travel as flow parameters.
 _caller: ContextVar[tuple[Monitor, Cluster] | None] = ContextVar("caller", default=None)
@@ -42,12 +44,8 @@ def refresh(dataset: str, descriptors: list[str], catalog: str = "catalog.yaml")
         extraction = run_extraction(options, specs, store, cluster, monitor)
         counts = {key: getattr(extraction, key) for key in ("computed", "reused", "failed")}
         monitor.note(", ".join(f"{key} {count:,}" for key, count in counts.items()))
-        failures = extraction.as_json()["failures"]
-        tables = [Table(dataset, list(counts), [[f"{count:,}" for count in counts.values()]], text_columns=0)]
-        if failures:
-            tables.append(
-                Table("Failed images", ["Image", "Reason"], [[*row.values()] for row in failures], 2)
-            )
+        table = Table(dataset, list(counts), [[f"{count:,}" for count in counts.values()]], text_columns=0)
+        tables = [table, *_failed(extraction.as_json()["failures"])]
         _publish(f"refresh {dataset}", "\n".join(map(as_markdown, tables)))
 
         if damaged := verify(store, cluster, monitor).damaged:
@@ -83,6 +81,42 @@ def evaluation(
             )
             monitor.note(verdict)
     return done, page
+
+
+@flow(name="texpipe-prediction", persist_result=False)
+def prediction(
+    model: str,
+    dataset: str,
+    output: str,
+    max_unknown: float | None = None,
+    format: Literal["csv", "parquet"] = "csv",
+    catalog: str = "catalog.yaml",
+) -> dict[str, Any]:
+    """Add a file to `output` with the predictions of new images. Fail if over `max_unknown` are unknown."""
+    known = load_catalog(catalog)
+    project = Project(known)
+    options, trained = known.datasets.named(dataset), load_model(known.beside(model))
+    if max_unknown is not None and not 0 <= max_unknown <= 1:
+        raise InputError(f"max_unknown is {max_unknown:g}: expected a share from 0 to 1, as in 0.1")
+    with _turn(project, project.store) as (cluster, monitor):
+        done = predict_new(
+            trained, options, Path(known.beside(output)), f".{format}", project.store, cluster, monitor
+        )
+        lines = [*done.tally.lines(), *done.tally.caveats()] if done.tally else ["There are no images."]
+        lines += [f"Wrote {path}" for path in done.files]
+        for line in lines:
+            monitor.note(line)
+        summary: dict[str, Any] = (
+            done.tally.as_json() if done.tally else {"rows": 0, "unknown": 0, "failures": []}
+        )
+        tables = map(as_markdown, _failed(summary["failures"]))
+        _publish(f"prediction {dataset}", "\n\n".join([*map(escape_markdown, lines), *tables]))
+    if done.tally and max_unknown is not None and done.tally.unknown_share > max_unknown:
+        raise TexpipeError(
+            f"{done.tally.unknown:,} of {done.tally.rows:,} new rows are unknown, and max_unknown is "
+            f"{max_unknown:g}; they are in {done.files[-1]}"
+        )
+    return summary | {"files": list(map(str, done.files))}
 
 
 @flow(name="texpipe-reproduction", persist_result=False)
@@ -134,6 +168,11 @@ def _report(done: Evaluation, folder: Path, monitor: Monitor) -> Path:
     _publish(done.results.provenance["name"], markdown(done.results))
     get_run_logger().info("Report: %s", page)
     return page
+
+
+def _failed(failures: list[dict[str, str]]) -> list[Table]:
+    rows = [[*row.values()] for row in failures]
+    return [Table("Failed images", ["Image", "Reason"], rows, 2)] if rows else []
 
 
 def _publish(name: str, text: str) -> None:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from texpipe.datasets.files import Files
 from texpipe.datasets.options import DatasetOptions
 from texpipe.descriptors.signature import N_VALUES, Signed, as_rows
-from texpipe.errors import ImageError, TexpipeError
+from texpipe.errors import TexpipeError
 from texpipe.images.picture import Picture
 from texpipe.images.streams import CHANGED
 from texpipe.pipeline.failures import EMPTY, Failure, check_access, failure
@@ -106,7 +106,7 @@ class Batch:
             recipes = [self._order.recipes[index] for index in indices]
             for index, row in zip(indices, road.rows(recipes, image, key), strict=True):
                 if isinstance(row, Exception):
-                    empty = region.size and isinstance(row, ImageError) and "no valid pixel" in str(row)
+                    empty = region.size and road.is_empty(row)
                     failures.append((position, index, EMPTY if empty else failure(row).reason))
                 else:
                     self._rows[index][position] = row

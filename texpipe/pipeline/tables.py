@@ -28,6 +28,7 @@ def degraded(recipes: Fused, noise: Noise | None, seed: int) -> Fused:
 @dataclass(frozen=True)
 class StoredTable:
     columns: tuple[Selection, ...]
+    histograms: tuple[bool, ...]
 
     @classmethod
     def of(cls, extractor: Extractor, versions: Sequence[Fused], rows: Rows) -> StoredTable:
@@ -37,7 +38,8 @@ class StoredTable:
             selection = extractor.select(recipe)
             return replace(selection, places=selection.places[rows])
 
-        return cls(tuple(concatenate([*map(own, column)]) for column in zip(*versions, strict=True)))
+        columns = tuple(concatenate([*map(own, column)]) for column in zip(*versions, strict=True))
+        return cls(columns, tuple(recipe.descriptor.is_histogram for recipe in versions[0]))
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -51,7 +53,7 @@ class StoredTable:
         return np.asarray(np.logical_and.reduce([column.found for column in self.columns]))
 
     def take(self, rows: Integers) -> StoredTable:
-        return StoredTable(tuple(column.take(rows.astype(np.int64)) for column in self.columns))
+        return replace(self, columns=tuple(column.take(rows.astype(np.int64)) for column in self.columns))
 
     def read(self) -> list[Features]:
         return [column.read() for column in self.columns]

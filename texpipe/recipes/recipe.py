@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -56,8 +57,8 @@ class Recipe:
         }
 
     @classmethod
-    def from_json(cls, saved: Json, model: Model | None = None) -> Recipe:
-        """The inverse of `as_json`, and of `terms`. Raises `Outdated` unless it gives the same rows now."""
+    def from_json(cls, saved: Json, model: Model | None = None, *, ignoring: Collection[str] = ()) -> Recipe:
+        """The inverse of `as_json`, and of `terms`. Raises `Outdated` if any other term differs now."""
         method = descriptor(saved["spec"])
         if isinstance(method, Fitted) and model is not None:
             method = method.with_model(model)
@@ -68,7 +69,7 @@ class Recipe:
             noise=parse(saved["noise"])[0] if "noise" in saved else None,
             **{name: saved[name] for name in ("model", "patch", "stride", "seed", "depth") if name in saved},
         )
-        if any(saved.get(name) != value for name, value in recipe.terms.items()):
+        if any(saved.get(name) != value for name, value in recipe.terms.items() if name not in ignoring):
             raise Outdated(f"another revision of {method.name}, or of the reading of images")
         return recipe
 

@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from texpipe.descriptors.fitted import Fitted, Model
+from texpipe.descriptors.inputs import as_mask
 from texpipe.descriptors.passes import LARGE_PIXELS, LargeImage
 from texpipe.descriptors.tiled import Tiled
 from texpipe.errors import ImageError
 from texpipe.images.in_memory import from_array
 from texpipe.images.opening import Source, open_file
 from texpipe.images.picture import Decoded, Picture
-from texpipe.pixels import Box
+from texpipe.pixels import Box, both
 from texpipe.recipes.patches import CELL
 from texpipe.recipes.recipe import Recipe
 
@@ -107,16 +108,25 @@ def in_tiles(recipe: Recipe) -> Tiled:
     return recipe.descriptor
 
 
+def is_empty(error: Exception) -> bool:
+    """Whether describing failed only for want of valid pixels."""
+    return isinstance(error, ImageError) and "no valid pixel" in str(error)
+
+
 @contextmanager
 def opened(
-    image: Source | ArrayLike, mask: Source | None, recipes: Sequence[Recipe]
+    image: Source | ArrayLike, mask: Source | ArrayLike | None, recipes: Sequence[Recipe]
 ) -> Iterator[Decoded | Picture]:
-    """A user's file or array, ready for recipes that decode alike."""
-    if isinstance(image, str | os.PathLike):
+    """A user's file or array, ready for recipes that decode alike. Its mask is of the same kind."""
+    if isinstance(image, str | os.PathLike) and isinstance(mask, str | os.PathLike | None):
         with open_file(image, mask, recipes[0].decoding) as picture:
             yield whole(picture, colour=any(recipe.descriptor.keeps_channels for recipe in recipes))
+    elif isinstance(image, str | os.PathLike) or isinstance(mask, str | os.PathLike):
+        raise ImageError("an image and its mask must be two files or two arrays; read_image reads either")
     else:
-        yield from_array(image, recipes[0].decoding)
+        decoded = from_array(image, recipes[0].decoding)
+        valid = None if mask is None else as_mask(mask, decoded.shape)
+        yield decoded._replace(valid=both(decoded.valid, valid))
 
 
 def _large(picture: Picture, colour: bool) -> LargeImage:

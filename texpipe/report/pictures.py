@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image
 
-from texpipe.pixels import Pixels
+from texpipe.pixels import Mask, Pixels
 
 PictureOf = Callable[[int, str | None, float | None], Pixels | None]  # row, noise kind, level
 
@@ -32,6 +32,14 @@ def thumbnail(pixels: Pixels | None, *, like: Pixels | None = None) -> str | Non
     if pixels is None:
         return None
     return png_uri(_eight_bit(_middle(pixels), _middle(pixels if like is None else like)))
+
+
+def small_jpeg(pixels: Pixels, valid: Mask | None) -> bytes:
+    """A thumbnail to keep."""
+    shown = _middle(pixels) if valid is None else np.where(_middle(valid).T, _middle(pixels).T, 0).T
+    encoded = io.BytesIO()
+    Image.fromarray(_eight_bit(shown, shown)).save(encoded, "JPEG", quality=70)
+    return encoded.getvalue()
 
 
 def overview(grey: Pixels | None) -> str | None:

@@ -63,10 +63,10 @@ def answers(method: Classifier, lesson: Lesson, dispatcher: Dispatcher) -> dict[
 
 @dataclass(frozen=True)
 class _SideBySide:
-    """Fused descriptors as the search takes them."""
+    """Stored rows as the search takes them."""
 
     table: StoredTable
-    scales: Floats | None  # None for one descriptor, whose distances stay as they are
+    scales: Floats | None  # None for one histogram, whose distances stay as they are
 
     def __len__(self) -> int:
         return len(self.table)
@@ -88,11 +88,11 @@ class _SideBySide:
 
 def _by_neighbours(method: Knn, lesson: Lesson, dispatcher: Dispatcher) -> Iterator[tuple[int, Answer]]:
     method.check_enough(min(map(len, lesson.trainings)))
-    n_samples, fused = len(lesson.samples.labels), len(lesson.trained.columns) > 1
-    # The weights of fused descriptors come from the training rows, so each training set has its own pass.
+    n_samples, scaled = len(lesson.samples.labels), lesson.trained.histograms != (True,)
+    # The scales of fused or standardised features come from the training rows, so each set has its own pass.
     passes: dict[tuple[int, int | None], list[int]] = {}
     for number, question in enumerate(lesson.questions):
-        passes.setdefault((question.table, question.training if fused else None), []).append(number)
+        passes.setdefault((question.table, question.training if scaled else None), []).append(number)
     for (table, training), numbers in passes.items():
         scales = None if training is None else method.scales(lesson.trained.take(lesson.trainings[training]))
         wanted, member = (np.zeros((len(numbers), n), bool) for n in (n_samples, len(lesson.trained)))
@@ -111,7 +111,7 @@ def _by_neighbours(method: Knn, lesson: Lesson, dispatcher: Dispatcher) -> Itera
 def _by_shared_kernels(
     method: KernelMethod, lesson: Lesson, dispatcher: Dispatcher
 ) -> Iterator[tuple[int, Answer]]:
-    for trainings in sharing(lesson.trainings):
+    for trainings in sharing(lesson.trained, lesson.trainings):
         kernel = SharedKernel(
             lesson.trained, {each: lesson.trainings[each] for each in trainings}, dispatcher
         )

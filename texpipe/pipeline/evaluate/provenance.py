@@ -60,7 +60,7 @@ def source(snapshot: Snapshot) -> Json:
     return options | {"sha256": digest.hexdigest()}
 
 
-def command_for(experiment: Experiment) -> str:
+def command_for(experiment: Experiment, verb: str = "evaluate") -> str:
     """The command line that runs an experiment."""
     usual = Experiment(dataset=DatasetOptions(location=""), descriptors=())
     options = [("descriptor", spec) for spec in experiment.descriptors]
@@ -78,4 +78,4 @@ def command_for(experiment: Experiment) -> str:
         word for key, value in options for word in (_FLAGS.get(key, f"--{key.replace('_', '-')}"), str(value))
     ]
     words += ["--fuse"] * experiment.fuse
-    return shlex.join(["texpipe", "evaluate", *experiment.dataset.arguments(), *words])
+    return shlex.join(["texpipe", verb, *experiment.dataset.arguments(), *words])

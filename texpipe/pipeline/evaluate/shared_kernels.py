@@ -22,11 +22,12 @@ if TYPE_CHECKING:
 SHARED_ROWS = 7000  # whose distances take 200 MB for each descriptor
 
 
-def sharing(trainings: Sequence[Integers]) -> Iterator[list[int]]:
+def sharing(table: StoredTable, trainings: Sequence[Integers]) -> Iterator[list[int]]:
     """Runs of training sets that together have few enough rows."""
+    most = SHARED_ROWS if all(table.histograms) else 0  # each set standardises other features by itself
     run, rows = [0], trainings[0]
     for number, own in enumerate(trainings[1:], 1):
-        if len(rows := np.union1d(rows, own)) > SHARED_ROWS:
+        if len(rows := np.union1d(rows, own)) > most:
             yield run
             run, rows = [], own
         run.append(number)
@@ -92,7 +93,7 @@ class SharedKernel:
 
 
 def _distances(centres: StoredTable) -> Distances:
-    return Centres(centres.read()).distances()
+    return Centres.of(centres).distances()
 
 
 def _weigh(distances: Distances, method: KernelMethod, own: Integers, examples: Examples) -> Weighting:
@@ -105,7 +106,7 @@ def _score(
     asked: list[tuple[Weighting, Integers, Integers]],
     rows: Integers,
 ) -> list[Scored]:
-    distances = Centres(centres.read()).distances(queries.read())
+    distances = Centres.of(centres).distances(queries.read())
     return [
         weighting.score([each[np.ix_(tested, own)] for each in distances], rows[own])
         for weighting, own, tested in asked

@@ -1,0 +1,1 @@
+"""Training a model, keeping it in a file, and predicting with it."""
