@@ -16,10 +16,10 @@ PLUGIN = ROOT / "tests" / "plugin"
 class Command:
     """A texpipe process. It and all that it starts carry a mark, so that strays can be found."""
 
-    def __init__(self, *arguments, cwd, **environment):
+    def __init__(self, *arguments, cwd, under=(), **environment):
         self.mark = uuid.uuid4().hex
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "texpipe", *map(str, arguments)],
+            [*under, sys.executable, "-m", "texpipe", *map(str, arguments)],
             cwd=cwd,
             env=os.environ | {"PYTHONPATH": str(PLUGIN), "TEST_MARK": self.mark} | environment,
             stdout=subprocess.PIPE,

@@ -11,9 +11,15 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from texpipe.errors import InputError, TexpipeError, TransientError
+from texpipe.stalls import stall_seconds
 
 if TYPE_CHECKING:
     from obstore.store import ObjectStore
+
+_CLIENT_SETTINGS = """allow_http allow_invalid_certificates connect_timeout default_content_type http1_only
+    http2_keep_alive_interval http2_keep_alive_timeout http2_keep_alive_while_idle http2_only
+    pool_idle_timeout pool_max_idle_per_host proxy_ca_certificate proxy_excludes proxy_url
+    randomize_addresses read_timeout timeout user_agent"""
 
 
 def is_remote(location: str) -> bool:
@@ -55,7 +61,7 @@ def object_store(location: str) -> ObjectStore:
     """The objects under an absolute location; a local folder must exist."""
     from obstore.store import LocalStore
 
-    return _remote_store(location) if is_remote(location) else LocalStore(location)
+    return _remote_store(location, stall_seconds()) if is_remote(location) else LocalStore(location)
 
 
 def bucket_and_key(uri: str) -> tuple[ObjectStore, str]:
@@ -66,17 +72,30 @@ def bucket_and_key(uri: str) -> tuple[ObjectStore, str]:
 
 
 @lru_cache(maxsize=32)
-def _remote_store(uri: str) -> ObjectStore:
+def _remote_store(uri: str, stall: float) -> ObjectStore:
     from obstore.exceptions import BaseError
     from obstore.store import from_url
 
     # Long enough to ride out a server's restart, short enough to report a wrong address.
     patience = {"max_retries": 12, "retry_timeout": timedelta(seconds=20)}
     backoff = {"init_backoff": timedelta(seconds=0.1), "max_backoff": timedelta(seconds=4), "base": 3}
+    # A transfer may take as long as it moves. An image's read is given up sooner, and fails only that image.
+    limits = {"timeout": timedelta(days=1), "read_timeout": timedelta(seconds=max(2 * stall, 30))}
+    options = {
+        "client_options": limits | _client_settings(uri),
+        "retry_config": patience | {"backoff": backoff},
+    }
     try:
-        return from_url(uri, retry_config=patience | {"backoff": backoff})  # type: ignore[call-overload,no-any-return]
+        return from_url(uri, **options)  # type: ignore[call-overload,no-any-return]
     except (BaseError, ValueError) as error:
         raise InputError(f"{uri}: {_first_line(error)}") from None
+
+
+def _client_settings(uri: str) -> dict[str, str]:
+    """Those in the environment, such as AWS_ALLOW_HTTP, which obstore drops once it is given any other."""
+    prefix = {"s3": "AWS", "gs": "GOOGLE", "az": "AZURE", "ab": "AZURE", "ad": "AZURE"}.get(uri[:2], "AWS")
+    names = {key: f"{prefix}_{key.upper()}" for key in _CLIENT_SETTINGS.split()}
+    return {key: os.environ[name] for key, name in names.items() if name in os.environ}
 
 
 @contextmanager

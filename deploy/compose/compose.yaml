@@ -4,9 +4,7 @@ name: texpipe
 
 x-texpipe: &texpipe
   image: texpipe
-  build:
-    context: ../..
-    dockerfile: deploy/Dockerfile
+  pull_policy: never # `prefect` builds it, and no registry's image of that name is this one
   init: true
   restart: unless-stopped
 
@@ -40,6 +38,9 @@ services:
 
   prefect:
     <<: *texpipe
+    build:
+      context: ../..
+      dockerfile: deploy/Dockerfile
     command: [prefect, server, start, --host, 0.0.0.0]
     environment:
       PREFECT_HOME: /app/state

@@ -10,10 +10,7 @@ cluster:
     cores: 16
     processes: 16 # one thread a process
     memory: 32GB
-    walltime: 04:00:00
-    job_script_prologue:
-      # Without these, glibc returns each temporary array to the system, which halves the speed.
-      - export MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456
+    walltime: 04:00:00 # jobs that reach it are replaced
 
 datasets:
   images: ${SCRATCH}/images

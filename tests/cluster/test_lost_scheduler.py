@@ -50,7 +50,7 @@ def work(cluster, function=abs):
 
 
 @pytest.mark.parametrize(
-    "call", ["nthreads", "subscribe_topic", "run", "submit", "gather", "add_done_callback", "release"]
+    "call", ["sync", "subscribe_topic", "run", "submit", "gather", "add_done_callback", "release"]
 )
 def test_a_users_own_client_gives_one_message_whenever_its_scheduler_dies(start, monkeypatch, call):
     process, client = start()

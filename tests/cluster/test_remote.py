@@ -14,7 +14,11 @@ from distributed import Client, Security
 from tests.commands import PLUGIN, Command
 from tests.corpora import write_photos
 from tests.support import ROOT, free_port, wait_until
-from texpipe.cluster.connect import SchedulerLost
+from texpipe.cluster.connect import SchedulerLost, open_cluster
+from texpipe.cluster.options import ClusterOptions
+from texpipe.errors import TransientError
+from texpipe.pipeline.dispatch import Dispatcher
+from texpipe.pipeline.monitor import Monitor
 from texpipe.store.objects import Objects
 
 
@@ -113,6 +117,45 @@ def test_a_scheduler_that_dies_mid_run_ends_the_run(dask, tmp_path, ending):
     wait_until((tmp_path / "texpipe-store" / "segments").exists)
     scheduler.send_signal(ending)
     assert run.finish(1).err.splitlines()[-1] == f"error: {SchedulerLost()}"
+
+
+@pytest.mark.parametrize("frozen", ["before the run", "in mid-run"])
+def test_a_stopped_worker_is_dropped_and_its_batches_go_to_another(dask, tmp_path, frozen):
+    photos = write_photos(tmp_path / "photos", 40, size=16)
+    address = f"tcp://127.0.0.1:{(port := free_port())}"
+    dask("scheduler", "--port", port)
+    stopped, _ = (
+        dask("worker", address, TROUBLED_SECONDS="600"),
+        dask("worker", address, TROUBLED_SECONDS="0"),
+    )
+    joined(address, 2)
+    if frozen == "before the run":
+        stopped.send_signal(signal.SIGSTOP)
+    where = "--scheduler", address, "--stall-timeout", 4
+    run = Command("extract", photos, "-d", "troubled", *where, "--json", cwd=tmp_path)
+    wait_until((tmp_path / "texpipe-store" / "segments").exists)
+    stopped.send_signal(signal.SIGSTOP)
+    assert run.json()["computed"] == 120
+
+
+def test_a_run_ends_when_its_workers_stay_away_or_its_scheduler_freezes(dask):
+    address = f"tcp://127.0.0.1:{(port := free_port())}"
+    scheduler = dask("scheduler", "--port", port)
+    worker = dask("worker", address)
+    joined(address, 1)
+
+    def work_until(accident, stall):
+        with open_cluster(ClusterOptions(scheduler=address, stall_timeout=stall, queue_timeout=1)) as cluster:
+            dispatcher = Dispatcher(cluster, Monitor())
+            for _ in dispatcher.each("work", lambda job: dispatcher.submit(abs, job), range(1000), 1000):
+                accident()
+
+    with pytest.raises(TransientError, match="no worker joined the Dask scheduler within 1 s"):
+        work_until(worker.kill, 4)
+    dask("worker", address)
+    joined(address, 1)
+    with pytest.raises(SchedulerLost):
+        work_until(lambda: scheduler.send_signal(signal.SIGSTOP), 2)
 
 
 def test_tls_comes_from_the_catalog(dask, photos, tmp_path):

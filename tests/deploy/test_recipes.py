@@ -46,6 +46,13 @@ def test_compose_publishes_only_protected_ports_and_only_on_loopback():
     assert published == {("prefect", "127.0.0.1"), ("minio", "127.0.0.1")}
 
 
+def test_one_service_builds_the_image_and_none_pulls_it():
+    services = json.loads(compose(VARIABLES).stdout)["services"]
+    own = [service for service in services.values() if service["image"] == "texpipe"]
+    assert sorted("build" in service for service in own) == [False, False, False, True]
+    assert {service["pull_policy"] for service in own} == {"never"}
+
+
 @pytest.mark.parametrize("missing", VARIABLES)
 def test_compose_has_no_default_passwords(missing):
     done = compose(VARIABLES | {missing: ""})

@@ -40,6 +40,9 @@ class ClusterEntry(BaseModel):
     scheduler: str | None = None
     workers: PositiveInt | None = None
     memory_limit: str | None = None
+    stall_timeout: str | float | None = None
+    batch_timeout: str | float | None = None
+    queue_timeout: str | float | None = None
     tls_ca: str | None = None
     tls_cert: str | None = None
     tls_key: str | None = None

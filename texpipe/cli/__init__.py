@@ -1,6 +1,7 @@
 """The command line. Verb modules import the work inside their function, so that `--help` stays instant."""
 
 import re
+import signal
 import sys
 from importlib import import_module
 from itertools import pairwise
@@ -60,6 +61,8 @@ def application() -> typer.Typer:
 
 
 def main() -> None:
+    # Unwind, so that a terminated run cancels its jobs and removes its temporary files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         for before, word in pairwise(sys.argv):
             if not word or re.fullmatch(r"--[\w-]+=", word):  # a path would take it for the current folder

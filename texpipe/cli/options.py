@@ -80,6 +80,12 @@ class Where(Group):
     )
     workers: Annotated[int | None, Option(help="Workers to start. Default: one for each core.")] = None
     memory_limit: Annotated[str | None, Option(metavar="SIZE", help="For each worker, as in 1GB.")] = None
+    stall_timeout: Annotated[
+        str | None, Option(metavar="TIME", help="For a read or worker that shows no life. Default: 60s.")
+    ] = None
+    batch_timeout: Annotated[
+        str | None, Option(metavar="TIME", help="For computing on one image. Default: 1h.")
+    ] = None
 
     @contextmanager
     def open(self, project: Project) -> Iterator[Cluster]:

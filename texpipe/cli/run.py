@@ -1,6 +1,4 @@
 import os
-import signal
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -34,7 +32,6 @@ def run(
 
     # The progress bars and texpipe's own errors say the same more briefly; the server still gets every log.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     from texpipe.cluster.connect import open_cluster
     from texpipe.orchestration.server import configured_url, server_for_one_run
 

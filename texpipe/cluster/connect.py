@@ -3,23 +3,25 @@
 import logging
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from texpipe.cluster.local import LocalWorkers
 from texpipe.cluster.options import ClusterOptions
-from texpipe.cluster.settings import LOCAL_SETTINGS
+from texpipe.cluster.roll_call import RollCall, ask, begin
+from texpipe.cluster.settings import LOCAL_SETTINGS, scheduler_settings
 from texpipe.errors import InputError, TexpipeError, TransientError
 
 if TYPE_CHECKING:
     from distributed import Client
 
+    from texpipe.cluster.slurm import SlurmJobs
+
 CONNECT_SECONDS = 5
-FIRST_WORKER_SECONDS = 120  # not for Slurm or Kubernetes, whose queues take as long as they take
+POLL_SECONDS = 0.2
 MAX_LOCAL_WORKERS = 1024
-PRIVATE_DASHBOARD = "127.0.0.1:0"  # Dask's own default listens on every interface
 
 
 class SchedulerLost(TransientError):
@@ -34,14 +36,18 @@ class Cluster:
 
     def __init__(self, options: ClusterOptions, closing: ExitStack, client: Client | None) -> None:
         self.options = options
+        self.timeouts = options.timeouts
         self._closing = closing
         self._client = client
         self._lost = False
         self._local: LocalWorkers | None = None
+        self._jobs: SlurmJobs | None = None
+        self._roll = RollCall(self.timeouts)
+        self._deserted: float | None = None  # since when there has been no worker
         if options.workers is not None and options.workers < 1:
             raise InputError(f"workers={options.workers}: expected at least 1")
         if client is None and options.scheduler is None and options.kind == "local":
-            self._local = LocalWorkers(self._local_count, _bytes(options.memory_limit))
+            self._local = LocalWorkers(self._local_count, options.memory_bytes, self.timeouts)
             closing.callback(self._local.stop)
 
     @property
@@ -51,7 +57,7 @@ class Cluster:
         elif self._lost and self.options.scheduler:  # a stage is being retried
             with suppress(TransientError):
                 self._client, self._lost = self._connect(), False
-            self.keep_alive()
+            self._check_connection()
         return self._client
 
     @contextmanager
@@ -79,19 +85,66 @@ class Cluster:
         return self._local_count if self._local else max(1, self._threads())
 
     def keep_alive(self) -> None:
+        """Call this while waiting. It replaces what has died, and raises when the wait is in vain."""
+        self._check_connection()
         if self._local:
             self._local.keep_alive()
-        if self._is_cut_off:
-            raise SchedulerLost
+        elif self._client is not None:
+            with self._answering():
+                if not self._roll.take(self._client):
+                    return
+            if self._jobs:
+                self._jobs.keep_alive(self._roll.names)
+            self._check_attendance(bool(self._roll.names))
+
+    def wait_for[T](self, request: Callable[[], Awaitable[T]], tick: Callable[[], None]) -> T:
+        """Make a call to Dask that takes as long as a worker or a transfer does, keeping watch meanwhile."""
+        answer = begin(self.client, request)
+        try:
+            while True:
+                with suppress(TimeoutError):
+                    answer.exception(POLL_SECONDS)
+                    break
+                tick()
+                self.keep_alive()
+            return answer.result()
+        finally:
+            answer.cancel()
+
+    def made_progress(self) -> None:
+        self._deserted = None
+        if self._jobs:
+            self._jobs.made_progress()
 
     def wait_for_a_worker(self, tick: Callable[[], None]) -> None:
-        deadline = time.monotonic() + FIRST_WORKER_SECONDS
         while not self._threads():
-            if self.options.kind == "local" and time.monotonic() > deadline:
-                raise TransientError(f"no worker joined the Dask scheduler within {FIRST_WORKER_SECONDS} s")
+            self._check_attendance(False)
             self.keep_alive()
             tick()
             time.sleep(0.01 if self._local else 0.25)
+        self._deserted = None
+
+    def _check_attendance(self, any_worker: bool) -> None:
+        now = time.monotonic()
+        self._deserted = None if any_worker else self._deserted or now
+        if self._deserted and now > self._deserted + self.timeouts.queue:
+            self._deserted = None  # for a stage that is retried
+            raise TransientError(
+                f"no worker joined the Dask scheduler within {self.timeouts.queue:g} s; "
+                "to wait longer, set cluster.queue_timeout in the catalog"
+            )
+
+    def _check_connection(self) -> None:
+        if self._is_cut_off:
+            raise SchedulerLost
+
+    @contextmanager
+    def _answering(self) -> Iterator[None]:
+        with self.watching():
+            try:
+                yield
+            except TimeoutError:
+                raise SchedulerLost from None
 
     @property
     def is_local(self) -> bool:
@@ -117,14 +170,17 @@ class Cluster:
         return self.options.workers
 
     def _threads(self) -> int:
-        with self.watching():
-            client = self.client
-            self.keep_alive()  # or Dask would wait out its timeout for a scheduler that is known to be gone
-            return sum(client.nthreads().values())
+        client = self.client
+        with self._answering():
+            self._check_connection()  # or Dask would wait out its timeout for a scheduler that is gone
+            # A scheduler in this process is slow only when the process is.
+            seconds = self.timeouts.queue if self._local else self.timeouts.stall
+            threads: dict[str, int] = ask(client, seconds, "ncores")
+            return sum(threads.values())
 
     def _close(self, client: Client) -> None:
-        with self.watching():
-            client.close()
+        with self.watching(), suppress(TimeoutError):
+            client.close(timeout=CONNECT_SECONDS)
 
     def _connect(self) -> Client:
         from distributed import Client
@@ -137,19 +193,42 @@ class Cluster:
             joined = _join(self.options.scheduler, self.options)
             self._closing.callback(self._close, joined)
             return joined
-        cluster = self._local_scheduler(self._local) if self._local else _launch(self.options)
+        cluster = self._local_scheduler(self._local) if self._local else self._launch()
         self._closing.enter_context(cluster)
         client: Client = self._closing.enter_context(Client(cluster, set_as_default=False))
         if self._local:
             self._closing.callback(self._local.stop)  # first: the scheduler would wait for busy workers
+        if self._jobs:
+            self._closing.callback(self._jobs.stop)
+            self._jobs.start()
         return client
+
+    def _launch(self) -> Any:
+        kind = self.options.kind
+        try:
+            if kind == "slurm":
+                from texpipe.cluster.slurm import SlurmJobs
+
+                self._jobs = SlurmJobs(self.options)
+                return self._jobs.cluster
+            from texpipe.cluster.kubernetes import start_pods
+
+            return start_pods(self.options)
+        except TexpipeError:
+            raise
+        except ModuleNotFoundError as error:
+            raise InputError(f"a {kind} cluster needs texpipe's [{kind}] extra: {error}") from None
+        except (TypeError, ValueError) as error:
+            raise InputError(f"the {kind} cluster's settings: {error}") from None
+        except Exception as error:  # Kubernetes's clients have many of their own
+            raise TexpipeError(f"the {kind} cluster did not start: {error}") from None
 
     def _local_scheduler(self, workers: LocalWorkers) -> Any:
         import dask
 
         from texpipe.cluster.private import start_scheduler
 
-        with dask.config.set(LOCAL_SETTINGS):
+        with dask.config.set(LOCAL_SETTINGS | scheduler_settings(self.timeouts)):
             cluster = start_scheduler(workers.key)
         workers.attach(cluster.scheduler_address)
         return cluster
@@ -162,22 +241,8 @@ def open_cluster(options: ClusterOptions, client: Client | None = None) -> Itera
         yield Cluster(options, closing, client)
 
 
-def _bytes(limit: str | None) -> int:
-    if limit is None:
-        return 0
-    from dask.utils import parse_bytes
-
-    try:
-        size = parse_bytes(limit)
-    except ValueError:
-        size = 0
-    if size < 400e6:
-        raise InputError(f"memory limit {limit!r}: expected a size of at least 400MB, as in 1GB")
-    return size
-
-
 def _security(options: ClusterOptions) -> Any:
-    from distributed import Security
+    from texpipe.cluster.tls import Certificates
 
     files = {
         "tls_ca_file": options.tls_ca,
@@ -188,7 +253,7 @@ def _security(options: ClusterOptions) -> Any:
     for path in given.values():
         if not os.path.isfile(path):
             raise InputError(f"the TLS file {path} does not exist")
-    return Security(require_encryption=True, **given) if given else Security()
+    return Certificates(require_encryption=True, **given) if given else Certificates()  # type: ignore[no-untyped-call]
 
 
 def _join(address: str, options: ClusterOptions) -> Client:
@@ -206,26 +271,3 @@ def _join(address: str, options: ClusterOptions) -> Client:
         raise TransientError(f"no Dask scheduler answers at {address}: {cause}") from None
     except (ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"cannot use the scheduler address {address!r}: {error}") from None
-
-
-def _launch(options: ClusterOptions) -> Any:
-    try:
-        if options.kind == "slurm":
-            from dask_jobqueue import SLURMCluster
-
-            # One single-threaded process for each job, and TLS, since the scheduler faces the network.
-            defaults = {"cores": 1, "memory": options.memory_limit or "2GB", "security": True}
-            defaults["scheduler_options"] = {"dashboard_address": PRIVATE_DASHBOARD}
-            defaults["shared_temp_directory"] = os.getcwd()  # the jobs read their certificates from here
-            return SLURMCluster(n_workers=options.workers or 1, **defaults | dict(options.settings))
-        from dask_kubernetes.operator import KubeCluster
-
-        return KubeCluster(n_workers=options.workers or 1, **options.settings)
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"a {options.kind} cluster needs texpipe's [{options.kind}] extra: {error}"
-        ) from None
-    except (TypeError, ValueError) as error:
-        raise InputError(f"the {options.kind} cluster's settings: {error}") from None
-    except (OSError, RuntimeError) as error:
-        raise TexpipeError(f"the {options.kind} cluster did not start: {error}") from None

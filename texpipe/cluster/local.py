@@ -9,8 +9,10 @@ import secrets
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 
+from texpipe.cluster.options import Timeouts
 from texpipe.errors import TexpipeError
 
 # Dask runs one task in each worker, and the supervisor must have no other thread when it forks.
@@ -25,10 +27,12 @@ _ONE_THREAD = {
 class LocalWorkers:
     """Starts importing at once, beside the driver's own start-up; `attach` then names the scheduler."""
 
-    def __init__(self, count: int, memory_limit: int) -> None:
-        self.arguments = [str(count), str(memory_limit)]
+    def __init__(self, count: int, memory_limit: int, timeouts: Timeouts) -> None:
+        self.arguments = [str(value) for value in (count, memory_limit, timeouts.stall, timeouts.batch)]
         self.key = secrets.token_bytes(32)  # it leaves this process only through the supervisor's pipe
         self.address: str | None = None
+        self._stall = timeouts.stall
+        self._stopped: float | None = None  # since when the supervisor has been suspended
         self.process = self._start()
 
     def attach(self, address: str) -> None:
@@ -39,6 +43,14 @@ class LocalWorkers:
 
     def keep_alive(self) -> None:
         status = self.process.poll()
+        if status is None and os.waitid(
+            os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOHANG | os.WNOWAIT
+        ):
+            self._stopped = self._stopped or time.monotonic()
+            if time.monotonic() > self._stopped + self._stall:
+                status = -signal.SIGSTOP
+        else:
+            self._stopped = None
         if status is None or self.address is None:
             return
         if status >= 0:

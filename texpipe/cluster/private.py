@@ -8,6 +8,8 @@ from typing import Any
 
 from distributed import Scheduler, Security, SpecCluster, Worker
 
+from texpipe.cluster.tls import isolated
+
 _HOST = "127.0.0.1"
 
 
@@ -62,4 +64,4 @@ async def run_worker(address: str, key: bytes) -> None:
 
 def _arguments(context: ssl.SSLContext) -> dict[str, Any]:
     context.minimum_version = ssl.TLSVersion.TLSv1_3
-    return {"ssl_context": context, "require_encryption": True}
+    return isolated({"ssl_context": context, "require_encryption": True})

@@ -1,4 +1,6 @@
-"""Dask settings for the scheduler and workers that texpipe starts on this machine."""
+"""Dask settings for the scheduler and workers that texpipe starts."""
+
+from texpipe.cluster.options import Timeouts
 
 LOCAL_SETTINGS = {
     # A batch that kills its worker is split by texpipe, which is quicker than letting it kill three more.
@@ -11,3 +13,8 @@ LOCAL_SETTINGS = {
     # So does the check for a stalled event loop, fifty times a second.
     "distributed.admin.tick.interval": "1s",
 }
+
+
+def scheduler_settings(timeouts: Timeouts) -> dict[str, object]:
+    # texpipe looks for silent workers itself, and spares those that compute. This is only the last resort.
+    return {"distributed.scheduler.worker-ttl": f"{2 * max(timeouts.stall, timeouts.batch):.0f}s"}

@@ -6,8 +6,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from texpipe.cluster.connect import Cluster
+from texpipe.cluster.connect import POLL_SECONDS, Cluster
 from texpipe.errors import TexpipeError
+from texpipe.stalls import Overdue, Stalls
 from texpipe.version import __version__
 
 if TYPE_CHECKING:
@@ -15,18 +16,28 @@ if TYPE_CHECKING:
 
 
 COMPILING = "texpipe-compiling"
-POLL_SECONDS = 0.2
+STALLED = "texpipe-stalled"
 HOPELESS = 100  # suspects without a single success: the fault is not in the images
+HOPELESS_OVERDUE = 8
 CRASHES_ALONE = 3  # how often a job must kill a worker by itself before it is blamed
 
 
 class Crash(NamedTuple):
-    """The result of a job that cannot be split, and that kills its worker whenever it runs."""
+    """The result of a job that cannot be split, and that kills its worker or is overdue whenever it runs."""
 
-    reason: str = "it crashed its worker process, or took more than the worker's memory"
+    reason: str = "it crashed its worker process, froze it, or took more than the worker's memory"
+    overdue: bool = False
 
 
-def submit(cluster: Cluster, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+class Limits(NamedTuple):
+    """What a worker needs to keep one job within its time."""
+
+    run: str  # tells this run's reports from those of others on the same scheduler
+    stalls: Stalls
+    seconds: float  # between two reads
+
+
+def submit(cluster: Cluster, limits: Limits, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
     """Run `function(*arguments)` on a worker. Futures among the arguments must come first."""
     import cloudpickle
     from distributed import Future
@@ -34,6 +45,7 @@ def submit(cluster: Cluster, function: Callable[..., Any], *arguments: Any) -> F
     # Dask sends a task that a worker cannot unpickle again and again, for ever. So this function is nested,
     # to be sent by value, and it unpickles the real one itself.
     def on_worker(version: str, sealed: bytes, *results: Any) -> Any:
+        import os
         import pickle
 
         from distributed import get_worker
@@ -45,18 +57,24 @@ def submit(cluster: Cluster, function: Callable[..., Any], *arguments: Any) -> F
             if own.__version__ != version:  # it joined after the checks
                 raise ImportError(f"it has texpipe {own.__version__}, and the driver {version}")
             from texpipe.kernels.jit import on_compile
+            from texpipe.stalls import watched
 
-            function, arguments = pickle.loads(sealed)
+            (run, stalls, seconds), function, arguments = pickle.loads(sealed)
         except (ImportError, AttributeError) as error:
             raise ImportError(f"worker {worker.address} cannot take part: {error}") from None
         stop = on_compile(lambda name: worker.log_event(COMPILING, name))
         try:
-            return function(*results, *arguments)
+            return watched(
+                lambda: function(*results, *arguments),
+                stalls,
+                seconds,
+                lambda name, count: worker.log_event(STALLED, [run, os.fsencode(name), count]),
+            )
         finally:
             stop()
 
     futures = [argument for argument in arguments if isinstance(argument, Future)]
-    sealed = cloudpickle.dumps((function, arguments[len(futures) :]))
+    sealed = cloudpickle.dumps((limits, function, arguments[len(futures) :]))
     key = f"{function.__name__}-{uuid.uuid4().hex}"
     return cluster.client.submit(on_worker, __version__, sealed, *futures, key=key)
 
@@ -73,7 +91,7 @@ def run_jobs[J, R](
     A job whose worker died is `split` and run again. Single suspects run last and alone, so that an innocent
     job is never blamed for sharing a worker with a guilty one.
     """
-    suspects: list[J] = []
+    suspects: list[tuple[J, int]] = []  # each with the tries that it has left
     parts: deque[J] = deque()
     fresh = iter(jobs)
     any_success = False
@@ -82,15 +100,18 @@ def run_jobs[J, R](
             any_success = True
             yield job, result
         elif len(pieces := split(job)) > 1:
-            parts.extend(pieces)
+            # Each round of halving would cost the whole time limit again.
+            parts.extend(_singles(job, split) if result.overdue else pieces)
         else:
-            suspects.append(job)
-            if len(suspects) == HOPELESS and not any_success:
+            suspects.append((job, 1 if result.overdue else CRASHES_ALONE))
+            if not any_success and result.overdue and len(suspects) >= HOPELESS_OVERDUE:
+                raise TexpipeError(f"every task is overdue: {result.reason}")
+            if not any_success and len(suspects) == HOPELESS:
                 raise TexpipeError(
                     "every task kills its worker; check the workers' memory limit and their logs"
                 )
-    for suspect in suspects:
-        for _ in range(CRASHES_ALONE):
+    for suspect, tries in suspects:
+        for _ in range(tries):
             [(_, result)] = _pump(cluster, start, _once(suspect), tick)
             if not isinstance(result, Crash):
                 break
@@ -102,6 +123,11 @@ def survived[R](result: R | Crash, work: str) -> R:
     if isinstance(result, Crash):
         raise TexpipeError(f"{work} failed: {result.reason}")
     return result
+
+
+def _singles[J](job: J, split: Callable[[J], list[J]]) -> list[J]:
+    pieces = split(job)
+    return [single for piece in pieces for single in _singles(piece, split)] if len(pieces) > 1 else pieces
 
 
 def _once[J](job: J) -> Callable[[], J | None]:
@@ -143,15 +169,14 @@ def _pump[J, R](
 def _result[R](cluster: Cluster, future: Future[R], tick: Callable[[], None]) -> R | Crash:
     from distributed import KilledWorker
 
-    while True:
-        try:
-            return future.result(timeout=1)
-        except KilledWorker:
-            return Crash()
-        except ImportError as error:
-            raise TexpipeError(f"{error}; install the same packages on the driver and every worker") from None
-        except TimeoutError:  # its worker died after finishing, so it is being computed again
-            if future.status == "error" and isinstance(future.exception(), TimeoutError):
-                raise
-            tick()
-            cluster.keep_alive()
+    try:
+        # If its worker has died since, it is computed again meanwhile.
+        result: R = cluster.wait_for(lambda: future, tick)
+    except KilledWorker:
+        return Crash()
+    except Overdue as error:
+        return Crash(str(error), overdue=True)
+    except ImportError as error:
+        raise TexpipeError(f"{error}; install the same packages on the driver and every worker") from None
+    cluster.made_progress()
+    return result

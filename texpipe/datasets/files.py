@@ -19,6 +19,7 @@ from texpipe.images.opening import fetch_both, open_picture
 from texpipe.images.picture import Picture, image_faults
 from texpipe.images.streams import Content
 from texpipe.locations import bucket_and_key, explained, is_remote
+from texpipe.stalls import Stalled, waiting
 
 
 class Identity(NamedTuple):
@@ -35,7 +36,8 @@ class Files:
 
     @cached_property
     def base(self) -> str:
-        return locators.base_of(self.options.location)
+        with waiting(self.options.location):
+            return locators.base_of(self.options.location)
 
     @cached_property
     def decoding(self) -> Decoding:
@@ -52,6 +54,10 @@ class Files:
 
     def check(self) -> None:
         """Raise `InputError` unless this process can reach the dataset."""
+        with waiting(self.options.location):
+            self._check()
+
+    def _check(self) -> None:
         location = self.options.location
         if not is_remote(location):
             if not os.access(location, os.R_OK):
@@ -85,7 +91,7 @@ class Files:
         try:
             locations = (locators.locate(self.base, part)[0] for part in (path, mask) if part is not None)
             return "+".join(str(stamp_of(location, wary=False)) for location in locations)
-        except FileNotFoundError:
+        except FileNotFoundError, Stalled:
             return ""
 
     @contextmanager

@@ -19,6 +19,7 @@ from texpipe.errors import InputError
 from texpipe.images.streams import ZARR
 from texpipe.images.suffixes import IMAGES
 from texpipe.locations import absolute, is_remote
+from texpipe.stalls import Stalled
 
 Entry = tuple[str, str, str | None]  # id, locator, stamp
 _ROOTED = re.compile(r"/|~/|[A-Za-z]:/")
@@ -69,7 +70,7 @@ class Finder:
             if _is_bare(path) and os.path.isdir(location):
                 return []
             return [(name, path, stamp_of(location))]
-        except PermissionError:
+        except PermissionError, Stalled:
             return [(name, path, None)]
         except OSError, ValueError:
             return []

@@ -21,6 +21,7 @@ from texpipe.datasets.remarks import PARTS, Remarks
 from texpipe.datasets.slips import label_slips
 from texpipe.errors import InputError, NoImages
 from texpipe.locations import absolute, is_remote
+from texpipe.stalls import waiting
 
 __all__ = ["Manifest", "PublishedSplit", "find_manifest"]
 
@@ -49,8 +50,9 @@ def find_manifest(options: DatasetOptions) -> Manifest:
     )
     location, remarks = options.location, Remarks()
     for path in filter(None, (location, options.masks)):
-        if not (is_remote(path) or os.path.exists(path)):
-            raise InputError(f"{path}: no such folder or file")
+        with waiting(path):
+            if not (is_remote(path) or os.path.exists(path)):
+                raise InputError(f"{path}: no such folder or file")
     try:
         table, lists, annotations = _find(options, remarks)
     except FileNotFoundError:

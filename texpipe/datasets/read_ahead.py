@@ -4,12 +4,14 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from itertools import islice
 
 from texpipe.datasets import locators
 from texpipe.images import streams
 from texpipe.images.streams import Content
 from texpipe.locations import is_remote
+from texpipe.stalls import any_stalled
 
 Paths = tuple[str, str | None]  # of an image and its mask
 
@@ -38,20 +40,25 @@ class ReadAhead:
 
     def in_turn(self, images: Sequence[Paths]) -> Iterator[Paths]:
         """The images, for a loop that fetches each one's files before it takes the next."""
+        wary = any_stalled()  # files that stall together cost one time limit, not one each
         for done, image in enumerate(images):
-            if self._slow >= _SLOW_FETCHES and done + 1 < len(images):
-                yield from self._with_threads(images[done:])
+            if (wary or self._slow >= _SLOW_FETCHES) and done + 1 < len(images):
+                yield from self._with_threads(images[done:], _IMAGES if wary else 1)
                 return
             yield image
 
-    def _with_threads(self, images: Sequence[Paths]) -> Iterator[Paths]:
+    def _with_threads(self, images: Sequence[Paths], first_lead: int) -> Iterator[Paths]:
         threads, waiting = ThreadPoolExecutor(_IMAGES), iter(images)
         asked: deque[dict[str, Future[bytes | None]]] = deque()
+
+        def ask(path: str) -> Future[bytes | None]:
+            return threads.submit(copy_context().run, self._fetch_if_small, path)  # with the time limits
+
         try:
             for image in images:
-                lead = min(_IMAGES, _BYTES // self._largest) if self._largest else 1
+                lead = min(_IMAGES, _BYTES // self._largest) if self._largest else first_lead
                 for paths in islice(waiting, max(0, 1 + lead - len(asked))):
-                    asked.append({path: threads.submit(self._fetch_if_small, path) for path in paths if path})
+                    asked.append({path: ask(path) for path in paths if path})
                 self._coming = asked.popleft()
                 yield image
         finally:

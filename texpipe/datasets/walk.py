@@ -15,6 +15,7 @@ from texpipe.datasets.remarks import Remarks
 from texpipe.errors import InputError
 from texpipe.images.streams import ZARR, is_zarr
 from texpipe.locations import bucket_and_key, explained, is_remote
+from texpipe.stalls import progress, waiting
 
 if TYPE_CHECKING:
     from obstore import ObjectMeta
@@ -53,11 +54,12 @@ def stamp_of(location: str, *, wary: bool = True) -> str | None:
         if not (parts := objects_under(location, wary=wary)):
             raise FileNotFoundError(location)
         return _joint_stamp(parts)
-    if is_remote(location):
-        store, key = bucket_and_key(location)
-        with explained(location):
-            return _remote_stamp(store.head(key))
-    return _local_stamp(os.stat(location), time.time_ns() - _SETTLING_NS if wary else math.inf)
+    with waiting(location):
+        if is_remote(location):
+            store, key = bucket_and_key(location)
+            with explained(location):
+                return _remote_stamp(store.head(key))
+        return _local_stamp(os.stat(location), time.time_ns() - _SETTLING_NS if wary else math.inf)
 
 
 def _local_stamp(stat: os.stat_result, settled: float) -> str | None:
@@ -91,7 +93,8 @@ def _walk_folder(root: str, remarks: Remarks) -> Iterator[Found]:
                 yield prefix[:-1], _joint_stamp(objects_under(real))
             elif not (prefix and os.path.exists(f"{real}/{names.STORE_MARKER}")):
                 inner: list[os.DirEntry[str]] = []
-                yield from _files_in(real, prefix, inner, remarks)
+                with waiting(real):
+                    yield from _files_in(real, prefix, inner, remarks)
                 for entry in sorted(inner, key=lambda entry: entry.name):
                     (links if entry.is_symlink() else folders).append(f"{prefix}{entry.name}/")
         except OSError as error:
@@ -106,6 +109,7 @@ def _files_in(folder: str, prefix: str, inner: list[os.DirEntry[str]], remarks: 
     settled, figures = time.time_ns() - _SETTLING_NS, _report_files(folder)
     with os.scandir(folder) as entries:
         for entry in entries:
+            progress()
             name = entry.name
             try:
                 if entry.is_file():
@@ -147,6 +151,7 @@ def _objects(root: str) -> Iterator[Found]:
     start = len(key) + 1 if key else 0
     with explained(root):
         for batch in store.list(key or None, chunk_size=1000):
+            progress()
             yield from ((meta["path"][start:], _remote_stamp(meta)) for meta in batch)
 
 

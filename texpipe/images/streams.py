@@ -2,12 +2,14 @@
 
 import io
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 
 from texpipe.errors import ImageError
 from texpipe.locations import bucket_and_key, explained, is_remote
+from texpipe.stalls import progress, waiting
 
 if TYPE_CHECKING:
     from obstore import GetResult
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
 SMALL = 16 << 20  # files up to this many bytes are read in one piece
 CHANGED = "changed during the run"
 _READ_AHEAD = 1 << 20
+_PIECE = 1 << 20  # of a local read, which shows its progress only between pieces
+_ENDLESS = 1 << 30  # where reading stops in a pipe or device, which claims no size
 ZARR = ".zarr"
 
 Content = bytes | BinaryIO | str  # a small file, a large one, or the location of a Zarr folder
@@ -36,16 +40,17 @@ def fetch(location: str, member: Member | None = None) -> bytes | BinaryIO:
     """The content of a small file, or an open stream over a large one."""
     if member is not None:
         return _fetch_member(location, member)
-    if is_remote(location):
-        with _remote_faults(location):
-            reply = _get(location)
-            if reply.meta["size"] <= SMALL:
-                return bytes(reply.bytes())
-        return _remote_stream(location, reply.meta["size"], reply.meta["e_tag"])
-    with open(location, "rb", buffering=0) as file:
-        if os.fstat(file.fileno()).st_size <= SMALL:
-            return file.readall()
-    return open(location, "rb")
+    with waiting(location):
+        if is_remote(location):
+            with _remote_faults(location):
+                reply = _get(location)
+                if reply.meta["size"] <= SMALL:
+                    return _body(reply)
+            return _remote_stream(location, reply.meta["size"], reply.meta["e_tag"])
+        with open(location, "rb", buffering=0) as file:
+            if (size := os.fstat(file.fileno()).st_size) <= SMALL:
+                return _in_pieces(file, _ENDLESS, size or _PIECE)
+        return io.BufferedReader(_LargeFile(location))
 
 
 def fetch_image(location: str, member: Member | None = None) -> Content:
@@ -81,13 +86,32 @@ def _fetch_member(archive: str, member: Member) -> bytes | BinaryIO:
 def _read_range(location: str, start: int, stop: int, e_tag: str | None = None) -> bytes:
     if start == stop:
         return b""
-    if is_remote(location):
-        with _remote_faults(location):
-            options = {"range": (start, stop)} | ({"if_match": e_tag} if e_tag else {})
-            return bytes(_get(location, **options).bytes())
-    with open(location, "rb") as file:
-        file.seek(start)
-        return file.read(stop - start)
+    # One stalled range of an archive must not fail its other members.
+    with waiting(location if e_tag else f"{location} at byte {start}"):
+        if is_remote(location):
+            with _remote_faults(location):
+                options = {"range": (start, stop)} | ({"if_match": e_tag} if e_tag else {})
+                return _body(_get(location, **options))
+        with open(location, "rb", buffering=0) as file:
+            file.seek(start)
+            return _in_pieces(file, stop - start, _PIECE)
+
+
+def _in_pieces(file: io.FileIO, most: int, piece_size: int) -> bytes:
+    pieces = []
+    while most and (piece := file.read(min(most, piece_size, _PIECE))):
+        pieces.append(piece)
+        most -= len(piece)
+        progress()
+    return b"".join(pieces)
+
+
+def _body(reply: GetResult) -> bytes:
+    pieces = []
+    for piece in reply.stream(min_chunk_size=1):
+        pieces.append(piece)
+        progress()
+    return b"".join(pieces)
 
 
 def _get(uri: str, **options: object) -> GetResult:
@@ -115,6 +139,18 @@ def _remote_stream(uri: str, size: int, e_tag: str | None) -> BinaryIO:
 def _window(location: str, start: int, size: int) -> BinaryIO:
     ranges = _Ranges(lambda a, b: _read_range(location, start + a, start + b), size)
     return io.BufferedReader(ranges, max(1, min(size, _READ_AHEAD)))
+
+
+class _LargeFile(io.FileIO):
+    """A local file whose reads are marked."""
+
+    def readall(self) -> bytes:
+        with waiting(str(self.name)):
+            return _in_pieces(self, sys.maxsize, _PIECE)
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        with waiting(str(self.name)):
+            return super().readinto(buffer[:_PIECE])
 
 
 class _Ranges(io.RawIOBase):

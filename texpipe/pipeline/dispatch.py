@@ -1,7 +1,10 @@
 """Handing a stage's work to the cluster: checked workers, batches of a useful size, and progress."""
 
 import math
+import os
+import queue
 import time
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -10,8 +13,10 @@ import numpy as np
 
 from texpipe.cluster.connect import Cluster
 from texpipe.cluster.preflight import check_workers
-from texpipe.cluster.tasks import COMPILING, Crash, run_jobs, submit, survived
+from texpipe.cluster.tasks import COMPILING, STALLED, Crash, Limits, run_jobs, submit, survived
+from texpipe.datasets.names import printable
 from texpipe.pipeline.monitor import Monitor
+from texpipe.stalls import TRIES, Stalls, watched
 from texpipe.store.segments import Rows
 
 if TYPE_CHECKING:
@@ -22,6 +27,7 @@ FIRST_BATCH = 32
 MAX_BATCH = 16384
 BATCH_SECONDS = 1.0
 PATIENCE_SECONDS = 10
+LONG_JOB = 24  # batch timeouts, for a job that is no batch of images, such as fitting a model
 
 
 @dataclass
@@ -31,18 +37,34 @@ class Dispatcher:
     checks: list[Callable[[], object]] = field(default_factory=list)  # still to be run on every worker
     _done: int = 0
     _total: int = 0
-    _ready: bool = False
+    _client: object = None  # the one whose workers have been checked
     _compiling: bool | None = False  # None once the user has been told
+    _run: str = field(default_factory=lambda: uuid.uuid4().hex)
+    _stalled: queue.SimpleQueue[tuple[str, int]] = field(default_factory=queue.SimpleQueue)
+
+    def __post_init__(self) -> None:
+        self._stalls = Stalls(self.cluster.timeouts.stall)
 
     def submit[R](self, function: Callable[..., R], *arguments: Any) -> Future[R]:
-        with self.cluster.watching():
-            if not self._ready:
+        """Run `function(*arguments)` on a worker. It must be safe to repeat."""
+        return self._submit(LONG_JOB * self.cluster.timeouts.batch, function, *arguments)
+
+    def _submit[R](self, seconds: float, function: Callable[..., R], *arguments: Any) -> Future[R]:
+        cluster = self.cluster
+        with cluster.watching():
+            if is_new := self._client is not cluster.client:
                 self._wait_for_a_worker()
-                self.cluster.client.subscribe_topic(COMPILING, self._hear_of_compiling)
-            if not self.cluster.is_local and (self.checks or not self._ready):
-                check_workers(self.cluster.client, *self.checks)
-            self._ready, self.checks = True, []
-            return submit(self.cluster, function, *arguments)
+                cluster.client.subscribe_topic(COMPILING, self._hear_of_compiling)
+                cluster.client.subscribe_topic(STALLED, self._hear_of_stall)
+            if not cluster.is_local and (self.checks or is_new):
+                check_workers(cluster, self._tick, *self.checks)
+            self._client, self.checks = cluster.client, []
+            return submit(cluster, Limits(self._run, self._stalls, seconds), function, *arguments)
+
+    def here[R](self, function: Callable[..., R], *arguments: Any) -> R:
+        """Like `submit`, but in the driver, with a worker's time limits. It must be safe to repeat."""
+        seconds = LONG_JOB * self.cluster.timeouts.batch
+        return watched(lambda: function(*arguments), self._stalls, seconds, self._note_stall)
 
     def each[J, R](
         self, work: str, start: Callable[[J], Future[R]], jobs: Iterable[J], total: int
@@ -77,7 +99,7 @@ class Dispatcher:
 
         for batch, outcome in run_jobs(
             self.cluster,
-            lambda batch: self.submit(_timed, function, *arguments(batch)),
+            lambda batch: self._submit(self.cluster.timeouts.batch, _timed, function, *arguments(batch)),
             batches(),
             self._tick,
             lambda batch: np.array_split(batch, min(len(batch), 8)),
@@ -109,7 +131,23 @@ class Dispatcher:
         if self._compiling is False:
             self._compiling = True
 
+    def _hear_of_stall(self, event: tuple[float, tuple[str, bytes, int]]) -> None:
+        run, name, count = event[1]
+        if run == self._run:
+            self._stalled.put((os.fsdecode(name), count))
+
+    def _note_stall(self, name: str, count: int) -> None:
+        if count < TRIES:
+            self.monitor.note(f"{printable(name)} sent no data for {self._stalls.seconds:g} s; trying again.")
+
     def _tick(self) -> None:
+        while not self._stalled.empty():
+            name, count = self._stalled.get()
+            if name not in self._stalls.counts:
+                self._note_stall(name, count)
+            # Later batches, such as the other tiles of a large image, need not wait for it again.
+            self._stalls.counts[name] = max(count, self._stalls.counts[name])
+            self._stalls.check_storage()
         if self._compiling:
             self._compiling = None
             self.monitor.note("Compiling kernels for this machine; later runs reuse them.")

@@ -63,7 +63,7 @@ def open_and_scan(
 
     With `sign`, a new dataset gets its signatures as it is hashed, even if no recipe is followed then.
     """
-    listings = [list_dataset(options) for options in datasets]
+    listings = [dispatcher.here(list_dataset, options) for options in datasets]
     for listed in listings if labelled else ():
         refuse(f"{listed.options.location} can be read in more than one way", listed.manifest.reading.doubts)
     opened = Store.open(store, create=True)
