@@ -152,3 +152,16 @@ def test_the_default_is_lists_then_groups_then_random(data, spec):
 def test_impossible_protocols_are_explained(spec, data, message):
     with pytest.raises(InputError, match=message):
         protocol(spec).splits(data)
+
+
+@pytest.mark.parametrize("n_groups", [None, 4, 500])
+def test_the_default_tests_a_bounded_sample_of_a_large_dataset(n_groups):
+    rows = np.arange(60_000)
+    data = samples(rows % 3, n_groups and rows % n_groups)
+    splits = (chosen := default_protocol(data)).splits(data)
+    assert protocol(chosen.spec) == chosen
+    assert sum(len(split.test) for split in splits) == 10_000
+    for split in splits:
+        assert len(split.train) >= 30_000
+        assert not np.intersect1d(split.train, split.test).size
+        assert np.bincount(split.test // 20_000).min() > len(split.test) / 4

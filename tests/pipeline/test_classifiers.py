@@ -6,11 +6,15 @@ import pytest
 import texpipe
 from tests.corpora import graded, write_photos
 from tests.models.made_up import examples, table
-from texpipe import InputError
+from texpipe import DatasetOptions, InputError
+from texpipe.catalog.experiment import Experiment
+from texpipe.evaluation import protocols
 from texpipe.models import landmarks
 from texpipe.models.registry import classifier
 from texpipe.models.ridge import KernelRidge
-from texpipe.pipeline.evaluate import shared_kernels
+from texpipe.pipeline.evaluate import plan, shared_kernels
+from texpipe.pipeline.evaluate.run import run_experiment
+from texpipe.pipeline.monitor import Monitor
 
 
 @pytest.mark.parametrize("shared_rows", [7000, 0])
@@ -75,3 +79,23 @@ def test_labels_that_are_measurements_get_a_hint_and_text_is_no_target(evaluate,
         evaluate(graded(tmp_path / "graded", "label", 30))
     with pytest.raises(InputError, match=r"bark/0\.png is 'bark', but a target must be a plain number"):
         evaluate(photos, target="label")
+
+
+@pytest.mark.parametrize(
+    ("specs", "remark"),
+    [((), "tests a sample of 5 images"), (("kfold",), "compares 24 test images with 24 training images")],
+)
+def test_a_large_evaluation_says_how_it_is_bounded_or_what_it_costs(
+    cluster, photos, disk, monkeypatch, specs, remark
+):
+    for module in protocols, plan:
+        monkeypatch.setattr(module, "LARGE", 10)
+        monkeypatch.setattr(module, "TESTED", 5)
+    monitor, notes = Monitor(), []
+    monitor.note = notes.append
+    experiment = Experiment(
+        dataset=DatasetOptions(location=str(photos)), descriptors=("lbp",), protocols=specs, store=disk
+    )
+    results = run_experiment(experiment, cluster, monitor, command="test").results
+    assert any(remark in note for note in notes)
+    assert results.summary["tested"][0].as_py() == (24 if specs else 5)

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, cycle
 from typing import ClassVar, Literal
 
@@ -19,6 +19,7 @@ __all__ = ["PROTOCOLS", "Protocol", "Samples", "Split", "default_protocol", "pro
 
 MAX_SPLITS = 1000
 MAX_MEMBERSHIPS = 200_000_000  # splits × rows, which the driver holds
+LARGE, TESTED = 20_000, 10_000  # past that many rows, the default protocol tests this many
 
 Twins = Literal["together"] | None  # by default only identical files are, as in the papers
 
@@ -47,8 +48,17 @@ class Protocol:
     def _splits(self, samples: Samples) -> list[Split]:
         raise NotImplementedError
 
+
+@dataclass(frozen=True, kw_only=True)
+class Drawn(Protocol):
+    """A protocol that makes its own splits."""
+
+    test: int | None = None  # the most images that a split tests, drawn at random from its test side
+
     def _drawn(self, samples: Samples, count: int, training: Iterable[Chosen]) -> list[Split]:
         """`count` splits that test whatever they do not train on, less the copies of training images."""
+        if self.test is not None:
+            _check_range("test", self.test, 1, MAX_MEMBERSHIPS)
         most = min(MAX_SPLITS, MAX_MEMBERSHIPS // len(samples.labels))
         if count > most:
             raise InputError(
@@ -64,6 +74,8 @@ class Protocol:
                     f"{self.spec} leaves nothing to test: a class needs at least two different images, and "
                     "twins, identical files or the patches of one image count as one"
                 )
+            if self.test is not None and len(test) > self.test:
+                test = np.sort(np.random.default_rng([index, 1]).choice(test, self.test, replace=False))
             splits.append(Split(None, index, train, test))
         return splits
 
@@ -108,7 +120,7 @@ class SameImages(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Random(Protocol):
+class Random(Drawn):
     """Trains on `train` different images of each class, or on that share of them if it is below 1."""
 
     name = "random"
@@ -150,7 +162,7 @@ class Random(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
-class KFold(Protocol):
+class KFold(Drawn):
     """Stratified folds of whole groups, which part no twins."""
 
     name = "kfold"
@@ -174,7 +186,7 @@ class KFold(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Groups(Protocol):
+class Groups(Drawn):
     """Trains on every combination of `train` groups, by default all but one, and tests on the others."""
 
     name = "groups"
@@ -229,15 +241,23 @@ def default_protocol(samples: Samples) -> Protocol:
     """The dataset's lists, else its groups, else stratified random splits. What it draws parts no twins."""
     if samples.lists:
         return Fixed()
+    chosen = _default_draw(samples)
+    if len(samples.labels) <= LARGE:
+        return chosen
+    # Every test image is compared with every training image, so only a fixed number keeps the work linear.
+    chosen = replace(chosen, repeats=1) if isinstance(chosen, Random) else chosen
+    return replace(chosen, test=TESTED // len(chosen.splits(samples)))
+
+
+def _default_draw(samples: Samples) -> Drawn:
     has_twins = len(np.unique(samples.twins)) < len(np.unique(samples.sources))
     twins: Twins = "together" if has_twins else None
     if samples.groups is None or not len(samples.labels):
         return Random(twins=twins)
     testable = int(strata_of(units := whole_groups(samples), samples.labels)[1].sum())
     if np.bincount(pairs(units, samples.labels)[1]).max() < 2:
-        return Random(
-            twins=twins
-        )  # each class is one group, so the groups say nothing that the labels do not
+        # Each class is one group, so the groups say nothing that the labels do not.
+        return Random(twins=twins)
     merged = len(np.unique(units)) < len(np.unique(samples.groups))
     if not merged and max(map(len, _pools(samples, samples.groups))) <= 10:
         with suppress(InputError):

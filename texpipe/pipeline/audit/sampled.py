@@ -90,16 +90,16 @@ def of_neighbours(
         return
     features, everyone = stored.take(subject.rows[sample]), np.ones((1, len(sample)), bool)
     k, metric = min(NEIGHBOURS + _SPARE, len(sample)), recipe.descriptor.metric
-    [found] = nearest_in_store(extractor.dispatcher, features, everyone, features, everyone, k, metric)
+    [(nearest, _)] = nearest_in_store(extractor.dispatcher, features, everyone, features, everyone, k, metric)
     labels, twins = subject.samples.labels[sample], subject.samples.twins[sample]
-    counted = twins[found.rows] != twins[:, None]
+    counted = twins[nearest] != twins[:, None]
     counted &= counted.cumsum(axis=1) <= NEIGHBOURS
-    supported = (counted & (labels[found.rows] == labels[:, None])).any(axis=1)
+    supported = (counted & (labels[nearest] == labels[:, None])).any(axis=1)
     odd = np.flatnonzero(~supported & counted.any(axis=1) & (np.bincount(labels)[labels] >= _LEAST_CLASS))
     if not len(odd):
         return
     # The likeliest mistakes first: neighbours that agree among themselves, against an otherwise tidy class.
-    near = found.rows[odd]
+    near = nearest[odd]
     closest = near[np.arange(len(odd)), counted[odd].argmax(axis=1)]
     votes = (counted[odd] & (labels[near] == labels[closest, None])).sum(axis=1)
     untidy = np.bincount(labels, ~supported)[labels[odd]] / np.bincount(labels)[labels[odd]]

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
 
+from texpipe.evaluation.neighbours import Neighbours
 from texpipe.evaluation.samples import Integers, Samples, Targets
 from texpipe.evaluation.statistics import Floats
 from texpipe.models.examples import Examples
@@ -46,6 +48,10 @@ class Lesson:
     def examples(self, training: int) -> Examples:
         clean, copies = np.unique(self.trainings[training] % len(self.samples.labels), return_inverse=True)
         return Examples.of(self.samples.take(clean)).take(copies)
+
+    def vote(self, found: Neighbours) -> Answer:
+        rows = found.rows % len(self.samples.labels)
+        return Answer(verdict(self.samples.targets[rows]), rows[:, 0], found.distances[:, 0])
 
     def answer(self, scored: Scored) -> Answer:
         predicted = scored.predicted(len(self.samples.classes) if self.samples.values is None else 0)
@@ -99,13 +105,8 @@ def _by_neighbours(method: Knn, lesson: Lesson, dispatcher: Dispatcher) -> Itera
         for split, question in enumerate(lesson.questions[number] for number in numbers):
             wanted[split, question.rows] = member[split, lesson.trainings[question.training]] = True
         queries, gallery = _SideBySide(lesson.tested[table], scales), _SideBySide(lesson.trained, scales)
-        found = nearest_in_store(dispatcher, queries, wanted, gallery, member, *method.settings)
-        for number, (rows, distances) in zip(numbers, found, strict=True):
-            rows %= n_samples
-            yield (
-                number,
-                Answer(verdict(lesson.samples.targets[rows]), rows[:, 0].copy(), distances[:, 0].copy()),
-            )
+        found = nearest_in_store(dispatcher, queries, wanted, gallery, member, *method.settings, lesson.vote)
+        yield from zip(numbers, starmap(Answer, found), strict=True)
 
 
 def _by_shared_kernels(

@@ -8,7 +8,7 @@ import numpy as np
 
 from texpipe.descriptors.fitted import Fitted
 from texpipe.descriptors.interface import Describer
-from texpipe.evaluation.protocols import Protocol, Random, default_protocol
+from texpipe.evaluation.protocols import LARGE, TESTED, Drawn, Protocol, Random, default_protocol
 from texpipe.evaluation.samples import Integers, Samples, Split, renumbered, shared
 from texpipe.noise import Noise
 from texpipe.pipeline.evaluate.design import Design
@@ -41,11 +41,14 @@ class PlannedTrial:
     trained: tuple[Fused, ...]  # the training images, then their degraded copies
 
 
-def plan(design: Design, samples: Samples, fit: Fit) -> Iterator[PlannedTrial]:
+def plan(design: Design, samples: Samples, fit: Fit, note: Callable[[str], None]) -> Iterator[PlannedTrial]:
     """Trials in the order of the results. Fitted descriptors are fitted on the way."""
     experiment = design.experiment
     protocols = design.protocols or {(chosen := default_protocol(samples)).spec: chosen}
     drawn = {spec: each.splits(samples) for spec, each in protocols.items()}
+    for spec, splits in drawn.items():
+        if remark := _cost(protocols[spec], splits, len(samples.labels), is_default=not design.protocols):
+            note(remark)
     recipe_of = _fitting_once(fit)
     for typed, methods in design.describers.items():
         for classifier, spec in product(design.classifiers, drawn):
@@ -58,6 +61,26 @@ def plan(design: Design, samples: Samples, fit: Fit) -> Iterator[PlannedTrial]:
                     trained = (tested if experiment.noise_on == "both" else clean, *copies)
                     condition = Condition(typed, classifier, spec, split.problem, noise, fitting)
                     yield PlannedTrial(condition, split, repeat, tested, trained)
+
+
+def _cost(protocol: Protocol, splits: Sequence[Split], size: int, *, is_default: bool) -> str | None:
+    if is_default and isinstance(protocol, Drawn) and protocol.test:
+        sampled = sum(len(split.test) for split in splits)
+        return (
+            f"The dataset is large, so {protocol.spec} tests a sample of {sampled:,} "
+            f"images; --protocol {protocol.name} tests all."
+        )
+    used = np.zeros((2, size), bool)
+    for split in splits:
+        used[0, split.test] = used[1, split.train] = True
+    tested, trained = used.sum(axis=1).tolist()
+    if tested * trained <= LARGE**2:
+        return None
+    bound = f"; add test={TESTED // len(splits) or 1} to test a sample" if isinstance(protocol, Drawn) else ""
+    return (
+        f"{protocol.spec} compares {tested:,} test images with {trained:,} training images, which is "
+        f"{tested * trained / 1e9:,.1f} billion pairs for each descriptor and level of noise{bound}."
+    )
 
 
 def _fitting_once(fit: Fit) -> Callable[[Describer, Integers], Recipe]:

@@ -61,7 +61,7 @@ def run_experiment(experiment: Experiment, cluster: Cluster, monitor: Monitor, *
     )
     joined, rows = extractor.joined, data.rows
     try:
-        trials = list(plan(design, data.samples, partial(fit_on, extractor, data)))
+        trials = list(plan(design, data.samples, partial(fit_on, extractor, data), monitor.note))
     except InputError as error:
         hints = "".join(f" {hint}" for hint in measurements(data.samples.classes))
         raise InputError(f"{error}{extractor.failures_in_brief()}{hints and '.'}{hints}") from None

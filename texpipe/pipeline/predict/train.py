@@ -133,7 +133,7 @@ def _described(
     if (found := table.found[: len(data.rows)]).all():
         return data, table
     fewer = _some(data, np.flatnonzero(found))
-    lost = lost_classes(sorted(set(data.samples.classes) - set(fewer.samples.classes)))
+    lost = lost_classes(data.samples.classes, fewer.samples.classes)
     return replace(fewer, findings=[*data.findings, *lost]), StoredTable.of(extractor, versions, fewer.rows)
 
 

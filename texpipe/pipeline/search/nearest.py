@@ -2,8 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Protocol, Self
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,8 +43,12 @@ def nearest_in_store(
     member: Membership,
     k: int,
     metric: str,
-) -> list[Neighbours]:
-    """For each split, the neighbours of its `wanted` rows in ascending order, among its `member` rows."""
+    keep: Callable[[Neighbours], Sequence[NDArray[Any]]] = tuple,
+) -> list[list[NDArray[Any]]]:
+    """For each split, the neighbours of its `wanted` rows in ascending order, among its `member` rows.
+
+    They are rows and distances, or whatever less `keep` makes of each block of those.
+    """
     query_rows, gallery_rows = _in_stored_order(queries, wanted), _in_stored_order(gallery, member)
     terms = len(query_rows) * len(gallery_rows) * gallery.n_bins
     n_tasks = max(
@@ -68,7 +72,7 @@ def nearest_in_store(
         asked = loaded[block], wanted[:, blocks[block]]
         return dispatcher.submit(search_part, *asked, gallery.take(part), part, member[:, part], k, metric)
 
-    answers = _Answers(wanted, k)
+    answers = _Answers(wanted, keep)
     partial: dict[int, list[Neighbours]] = defaultdict(list)
     remaining = [len(parts)] * len(blocks)
     jobs = ((block, part) for block in range(len(blocks)) for part in parts)
@@ -97,21 +101,18 @@ def search_part(
 
 
 class _Answers:
-    def __init__(self, wanted: Membership, k: int) -> None:
-        self.wanted = wanted
+    def __init__(self, wanted: Membership, keep: Callable[[Neighbours], Sequence[NDArray[Any]]]) -> None:
+        self.wanted, self.keep = wanted, keep
         self.rows = [np.flatnonzero(split) for split in wanted]
-        self.by_split = [
-            Neighbours(np.empty((len(r), k), np.int64), np.empty((len(r), k))) for r in self.rows
-        ]
+        self.by_split: list[list[NDArray[Any]]] = [[] for _ in wanted]
 
     def fill(self, block: Rows, found: Neighbours) -> None:
-        for split, answer in enumerate(self.by_split):
+        for split, (rows, answer) in enumerate(zip(self.rows, self.by_split, strict=True)):
             asked = self.wanted[split, block]
-            places = np.searchsorted(self.rows[split], block[asked])
-            answer.rows[places], answer.distances[places] = (
-                found.rows[split, asked],
-                found.distances[split, asked],
-            )
+            kept = self.keep(Neighbours(found.rows[split, asked], found.distances[split, asked]))
+            answer[:] = answer or [np.empty((len(rows), *each.shape[1:]), each.dtype) for each in kept]
+            for column, values in zip(answer, kept, strict=True):
+                column[np.searchsorted(rows, block[asked])] = values
 
 
 def _read(rows: Searchable) -> Features:
