@@ -54,14 +54,15 @@ def augmented() -> Iterator[str]:
 
 def trust() -> Iterator[str]:
     """Means over the splits. Each novelty figure holds out a fifth of the classes in turn."""
-    for name, by_group, other in (
-        (KTH, True, UIUC),
-        (KTH, False, UIUC),
-        (UIUC, False, KTH),
-        (OUTEX, False, KTH),
+    for name, each, other in (
+        (UIUC, 20, KTH),
+        (OUTEX, 20, KTH),
+        (KTH, 216, UIUC),
+        (KTH, 20, UIUC),
+        (KTH, 0, UIUC),
     ):
-        (rows, labels, groups), strangers, found = _rows(name), _rows(other)[0][::4], []
-        for number, train in enumerate(_trainings(labels, groups if by_group else None)):
+        (rows, labels, groups), strangers, by_group, found = _rows(name), _rows(other)[0][::4], not each, []
+        for number, train in enumerate(_trainings(labels, groups, each)):
             decide = _decider(rows[train], labels[train], groups[train] if by_group else None)
             seen = decide(rows[~train])
             right = seen.predicted == labels[~train]
@@ -80,7 +81,7 @@ def trust() -> Iterator[str]:
             )
         error, flagged, foreign, unseen = np.mean(found, axis=0)
         yield (
-            f"{name}, held-out {'samples' if by_group else 'images'}: calibration error {error:.3f}, "
+            f"{name}, {each or 'all but a sample'} a class: calibration error {error:.3f}, "
             f"{flagged:.1f}% unknown, AUROC {foreign:.1f} for {other} and {unseen:.1f} for held-out classes"
         )
 
@@ -148,12 +149,12 @@ def _rows(name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return features.to_numpy(), *(np.unique(each, return_inverse=True)[1] for each in names)
 
 
-def _trainings(labels: np.ndarray, groups: np.ndarray | None) -> list[np.ndarray]:
-    """All but one group, or 20 images of each class."""
-    if groups is not None:
+def _trainings(labels: np.ndarray, groups: np.ndarray, each: int) -> list[np.ndarray]:
+    """`each` images of every class, or else all but one group."""
+    if not each:
         return [groups != group for group in np.unique(groups)]
     orders = (np.lexsort((np.random.default_rng(seed).random(len(labels)), labels)) for seed in range(5))
-    return [np.argsort(order) - np.searchsorted(np.sort(labels), labels) < 20 for order in orders]
+    return [np.argsort(order) - np.searchsorted(np.sort(labels), labels) < each for order in orders]
 
 
 def _learned(rows: np.ndarray, labels: np.ndarray, groups: np.ndarray | None):

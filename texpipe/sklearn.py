@@ -121,7 +121,8 @@ class _Kernel(BaseEstimator):  # type: ignore[misc]
 
     def novelty(self, X: ArrayLike) -> NDArray[np.float64]:
         """Higher is stranger. A row past `threshold_` is unknown."""
-        return self._scored(X).novelty
+        scored = self._scored(X)
+        return self._calibration.novelty(scored)
 
     def _learn(self, X: NDArray[Any], labels: NDArray[Any], values: Any, groups: ArrayLike | None) -> Self:
         check_unknown_share(self.unknown_share)

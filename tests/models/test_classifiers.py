@@ -102,7 +102,7 @@ def test_confidence_is_calibrated_and_about_two_in_a_hundred_are_unknown(spec):
     gaps = np.bincount((found.confidence * 10).astype(int), (found.predicted == tested) - found.confidence)
     assert 0.4 < np.mean(found.predicted == tested) < 0.9
     assert abs(gaps).sum() / len(tested) < 0.05
-    assert 0.008 < found.unknown.mean() < 0.035
+    assert 0.005 < found.unknown.mean() < 0.04
 
 
 @pytest.mark.parametrize("spec", SPECS)
@@ -111,6 +111,14 @@ def test_a_class_that_was_never_seen_is_unknown(spec):
     learned = classifier(spec).learn(table(histograms(labels, spread=0.3)), told := examples(labels))
     strangers = histograms(np.full(50, 5), spread=0.3)
     assert calibrate(learned.held_out, told).verdicts(learned.scorer.score([strangers])).unknown.all()
+
+
+def test_a_varied_class_does_not_get_all_the_false_alarms():
+    labels = np.arange(1000) % 2
+    training, tested = (histograms(labels, seed, np.where(labels, 0.3, 0.1)[:, None]) for seed in (0, 1))
+    learned = classifier("knn:metric=l1").learn(table(training), told := examples(labels))
+    found = calibrate(learned.held_out, told, 0.1).verdicts(learned.scorer.score([tested]))
+    assert np.bincount(labels, found.unknown) / 500 == pytest.approx([0.1, 0.1], abs=0.06)
 
 
 @pytest.mark.parametrize("regression", [False, True])

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -155,7 +155,6 @@ def load_model(path: str | os.PathLike[str]) -> TrainedModel:
             raise InputError(f"{path} was trained with {error}; install that, or train again") from None
         except InputError as error:
             raise InputError(f"{path} needs what is not installed here: {error}") from None
-        calibration = Calibration(**about["calibration"])
         model = TrainedModel(
             classes=tuple(about["classes"]),
             target=about["target"],
@@ -163,7 +162,7 @@ def load_model(path: str | os.PathLike[str]) -> TrainedModel:
             recipes=tuple(recipes),
             classifier=method,
             scorer=method.restore(folder("scorer")),
-            calibration=replace(calibration, offsets=tuple(calibration.offsets)),
+            calibration=Calibration(**about["calibration"]),
             training=TrainingImages(**(about["training"] | dict(folder("training")))),
             provenance=about["provenance"],
         )
