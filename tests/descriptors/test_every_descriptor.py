@@ -146,7 +146,7 @@ def test_the_values_of_invalid_pixels_never_matter(spec):
 @pytest.mark.parametrize("step", [None, 2], ids=["no pixel", "no whole support"])
 def test_nothing_valid_is_an_error(spec, step):
     described, mask = ready(spec), np.zeros((70, 75), bool)
-    mask[::step, ::step] = step is not None
+    mask[::step, ::step] = step is not None and described.halo > 0  # a lone pixel can be a whole support
     with pytest.raises(ImageError, match="no valid pixel"):
         described.describe(picture(described, 70, 75), mask)
 

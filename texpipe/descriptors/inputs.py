@@ -46,6 +46,17 @@ def prepare(
     return [_plain(plane, dtype) for plane in planes], valid
 
 
+def as_it_is(pixels: ArrayLike, mask: ArrayLike | None) -> tuple[Pixels, Mask | None] | None:
+    """A grey array and its boolean mask, if kernels take them with no value looked at. Else `prepare`."""
+    if type(pixels) is not np.ndarray or pixels.ndim != 2 or pixels.dtype not in _COMPILED or not pixels.size:
+        return None
+    if mask is None:
+        return _plain(pixels, pixels.dtype), None
+    if type(mask) is not np.ndarray or mask.dtype.kind != "b" or mask.shape != pixels.shape:
+        return None
+    return _plain(pixels, pixels.dtype), _plain(mask, mask.dtype)
+
+
 def _planes(image: Pixels, channels: int) -> list[Pixels]:
     found = 1 if image.ndim == 2 else image.shape[2]
     if found == 1 and channels in (1, 3):  # grey is the colour whose channels are equal

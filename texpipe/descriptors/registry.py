@@ -27,6 +27,8 @@ _BUILT_IN = {
     "letrist": "filters.letrist:Letrist",
     "bif": "filters.bif:Bif",
     "gabor": "filters.gabor:Gabor",
+    "glcm": "cooccurrence.glcm:Glcm",
+    "intensity": "cooccurrence.intensity:Intensity",
     "dns-lbp": "patterns.dns_lbp:DnsLbp",
     "lbp-var": "patterns.lbp_var:LbpVar",
     "dlbp": "patterns.dlbp:Dlbp",

@@ -24,7 +24,10 @@ MAX_CHANNELS = 1024
 
 
 class Block(NamedTuple):
-    """A run of features, such as one histogram. `axes` are its variables, slowest first, with their sizes."""
+    """A run of features, such as one histogram. `axes` are its variables, slowest first, with their sizes.
+
+    One with no axes is a single feature, of that name.
+    """
 
     name: str
     axes: Mapping[str, int]
@@ -144,7 +147,7 @@ class Tiled(Describer):
 
     def bin_labels(self) -> list[str]:
         return [
-            f"{self._prefix(channel)}{block.name}/"
+            f"{self._prefix(channel)}{block.name}{'/' * bool(block.axes)}"
             + ",".join(f"{axis}={i}" for axis, i in zip(block.axes, index, strict=True))
             for channel in range(self.channels)
             for block in self.blocks
