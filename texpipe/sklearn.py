@@ -1,6 +1,7 @@
 """Descriptors and classifiers as scikit-learn estimators. Needs `texpipe[sklearn]`."""
 
 import os
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, Self
 
@@ -27,6 +28,7 @@ from texpipe.models.examples import Examples
 from texpipe.models.interface import InMemory, Scored, score_all
 from texpipe.models.ridge import KernelRidge
 from texpipe.recipes import road
+from texpipe.recipes.queue import rows_of
 from texpipe.recipes.recipe import Recipe
 
 __all__ = ["KernelClassifier", "KernelRegressor", "NeighboursClassifier", "TextureFeatures"]
@@ -53,9 +55,17 @@ class TextureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> NDArray[np.float32]:
         check_is_fitted(self)
         recipe, rows = Recipe(self.descriptor_), []
-        for index, item in enumerate(_images(X)):
-            with in_a_batch(index), road.opened(item, None, [recipe]) as image:
-                rows.append(road.row_of(recipe, image))
+
+        def opened() -> Iterator[Any]:
+            for index, item in enumerate(_images(X)):
+                with in_a_batch(index), road.opened(item, None, [recipe]) as image:
+                    yield image
+
+        for index, row in enumerate(rows_of(recipe, opened())):
+            if isinstance(row, Exception):
+                with in_a_batch(index):
+                    raise row
+            rows.append(row)
         return np.array(rows, np.float32).reshape(len(rows), self.descriptor_.n_bins)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:

@@ -41,13 +41,18 @@ class Describer(ABC):
 
     @property
     def known_bins(self) -> int | None:
-        """`n_bins`, or None where only fitting can tell."""
+        """`n_bins`, or None where only fitting, or loading a network, can tell."""
         return self.n_bins
 
     @property
     def keeps_channels(self) -> bool:
         """Whether images must reach this descriptor with their channels, not as grey."""
         return False
+
+    @property
+    def weights_digest(self) -> str | None:
+        """Of the pretrained weights that the spec names, if it names any."""
+        return None
 
     @cached_property
     def spec(self) -> str:
@@ -64,11 +69,15 @@ class Describer(ABC):
                 drop_axis=list(range(2, whole.ndim)),
                 meta=np.empty((0, 0), np.float32),
             )
+        rows = self._describe_each(images)
+        return np.array(rows, np.float32).reshape(len(rows), self.n_bins)
+
+    def _describe_each(self, images: Any) -> list[NDArray[np.float32]]:
         rows = []
         for index, image in enumerate(images):
             with in_a_batch(index):
                 rows.append(self.describe(image))
-        return np.array(rows, np.float32).reshape(len(rows), self.n_bins)
+        return rows
 
 
 @contextmanager

@@ -19,12 +19,14 @@ from texpipe.pipeline.failures import EMPTY, Failure, check_access, failure
 from texpipe.pipeline.regions import Loaded, Region, changed, load, regions_of
 from texpipe.pipeline.twins import signing
 from texpipe.recipes import road
+from texpipe.recipes.queue import Queue, is_batched
 from texpipe.recipes.recipe import Recipe, key_of
 from texpipe.store.segments import INDEX_SCHEMA, SECONDS, region_keys, write_segment
 from texpipe.store.state import Bundle
 from texpipe.store.store import Store
 
 BATCH_BYTES = 48 << 20  # of features
+NETWORK_BINS = 8192  # a generous guess, which spares the driver the loading of a network
 
 
 @dataclass
@@ -56,9 +58,8 @@ class Order:
 
     @property
     def batch_limit(self) -> int:
-        return max(
-            1, BATCH_BYTES // 4 // (N_VALUES + sum(recipe.descriptor.n_bins for recipe in self.recipes))
-        )
+        bins = sum(recipe.descriptor.known_bins or NETWORK_BINS for recipe in self.recipes)
+        return max(1, BATCH_BYTES // 4 // (N_VALUES + bins))
 
     @property
     def signature_key(self) -> str:
@@ -92,6 +93,8 @@ class Batch:
         self._rows: dict[int, dict[int, road.Timed]] = defaultdict(dict)
         self._signed: dict[int, Signed] = {}
         self._described = Described()
+        self._queue = Queue[tuple[int, int]]()  # by position and recipe
+        self._batched = {index for index, recipe in enumerate(order.recipes) if is_batched(recipe)}
 
     def add(self, region: Region, image: Loaded, indices: Sequence[int], key: bytes, *, sign: bool) -> None:
         position, failures = len(self._regions), self._described.failures
@@ -103,16 +106,18 @@ class Batch:
         elif isinstance(image, Failure):
             failures += [(position, index, image.reason) for index in indices]
         else:
+            if self._batched:
+                for index in self._batched.intersection(indices):
+                    self._queue.add((position, index), self._order.recipes[index], image, key)
+                indices = [index for index in indices if index not in self._batched]
             recipes = [self._order.recipes[index] for index in indices]
             for index, row in zip(indices, road.rows(recipes, image, key), strict=True):
-                if isinstance(row, Exception):
-                    empty = region.size and road.is_empty(row)
-                    failures.append((position, index, EMPTY if empty else failure(row).reason))
-                else:
-                    self._rows[index][position] = row
+                self._keep(position, index, row)
 
     def write(self) -> Described:
         described, regions = self._described, self._regions
+        for place, row in sorted(self._queue.finish().items()):
+            self._keep(*place, row)
         stale = changed(self._files, regions)
         for index, rows in self._rows.items():
             described.failures += [(i, index, CHANGED) for i in rows if regions[i].path in stale]
@@ -126,6 +131,13 @@ class Batch:
         if described.failures or described.unsigned:
             check_access(self._files)
         return described
+
+    def _keep(self, position: int, index: int, row: road.Timed | Exception) -> None:
+        if isinstance(row, Exception):
+            empty = self._regions[position].size and road.is_empty(row)
+            self._described.failures.append((position, index, EMPTY if empty else failure(row).reason))
+        else:
+            self._rows[index][position] = row
 
     def _sign(self, position: int, image: Loaded) -> None:
         if isinstance(image, Failure):

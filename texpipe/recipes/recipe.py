@@ -39,6 +39,7 @@ class Recipe:
         terms = {"spec": self.descriptor.spec, "revision": self.descriptor.revision}
         terms |= {"decoding": decodings.REVISION, **self.decoding.terms()}
         optional: Json = {"code": code_digest(type(self.descriptor)), "model": self.model}
+        optional["weights"] = self.descriptor.weights_digest
         if self.noise is not None:
             optional |= {"noise": self.noise.spec, "noise_revision": self.noise.revision}
             optional |= {"seed": self.seed, "depth": self.depth}
@@ -69,6 +70,8 @@ class Recipe:
             noise=parse(saved["noise"])[0] if "noise" in saved else None,
             **{name: saved[name] for name in ("model", "patch", "stride", "seed", "depth") if name in saved},
         )
+        if (then := saved.get("weights")) != (now := method.weights_digest):
+            raise Outdated(f"other weights for {method.spec} (digest {then}; those here have {now})")
         if any(saved.get(name) != value for name, value in recipe.terms.items() if name not in ignoring):
             raise Outdated(f"another revision of {method.name}, or of the reading of images")
         return recipe

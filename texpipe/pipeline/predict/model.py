@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
+from itertools import tee
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from texpipe.pipeline.outputs import check_output
 from texpipe.pipeline.predict import model_file
 from texpipe.recipes import road
 from texpipe.recipes.patches import corners
+from texpipe.recipes.queue import rows_of
 from texpipe.recipes.recipe import Json, Outdated, Recipe
 
 
@@ -129,13 +131,14 @@ class TrainedModel:
         colour = any(recipe.descriptor.keeps_channels for recipe in self.recipes)
         for block in np.split(everywhere, range(BLOCK_ROWS, len(everywhere), BLOCK_ROWS)):
             rows, kept = [], []
-            for corner, patch in zip(block, road.patches(image, block, size, colour=colour), strict=True):
-                try:
-                    rows.append([road.row_of(recipe, patch) for recipe in self.recipes])
+            copies = tee(road.patches(image, block, size, colour=colour), len(self.recipes))
+            for corner, *own in zip(block, *map(rows_of, self.recipes, copies, strict=True), strict=True):
+                error = next((each for each in own if isinstance(each, Exception)), None)
+                if error is None:
+                    rows.append(own)
                     kept.append(corner)
-                except ImageError as error:
-                    if not road.is_empty(error):
-                        raise
+                elif not road.is_empty(error):
+                    raise error
             if rows:
                 yield [np.array(each) for each in zip(*rows, strict=True)], np.array(kept)
 
