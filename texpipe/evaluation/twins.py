@@ -35,6 +35,7 @@ CROWD = 8  # what an image shares with this many others is a template
 BEYOND_CROWD = 0.5  # the share of what the template leaves on which twins must agree
 MOSTLY_TEMPLATE = 0.6  # a whole view that a crowd shares so far tells only how the part was placed
 LARGEST_SET = 16  # of images that are not the `SAME`
+FAMILY_SHARE, LARGEST_FAMILY = 1 / 12, 64  # up to which a crowd that is `ALIKE` in both views is no template
 LEAST_DETAIL = 25  # cells
 
 
@@ -67,6 +68,10 @@ def twin_sets(found: Sequence[Links], count: int) -> Integers:
     """For each of `count` images, the first of its twins and itself."""
     pairs, scores = _joined(found)
     same = scores.min(axis=1) > SAME
+    # A crowd that shares its finest grain too is one scene, unless it is much of the dataset.
+    close = (scores > ALIKE).all(axis=1)
+    families = kernels.join(count, pairs[close], count)
+    same |= close & (np.bincount(families)[families[pairs[:, 0]]] <= min(count * FAMILY_SHARE, LARGEST_FAMILY))
     sets = kernels.join(count, pairs[same], count)
     # From here on, images that are the same count as one, so that copies make no crowd.
     order = np.argsort(-scores.sum(axis=1), kind="stable")
