@@ -98,3 +98,17 @@ def test_a_signature_of_any_shape_survives_its_row(height, width, dtype):
     assert codes.tolist() == signature(image, None, image.shape).codes.tolist()
     assert (facts["height"], facts["width"]) == image.shape
     assert facts["brightness"] == pytest.approx(image.mean(), abs=0.5)
+
+
+def test_a_dozen_altered_copies_of_each_of_many_scenes_are_no_templates(random):
+    scenes = [copies(random, (66, 66), 1).values() for _ in range(14)]
+    images = [
+        recompressed(image[cut:, cut:], 80) for made in scenes for image in made for cut in (0, 1)
+    ]
+    assert sets_of(images).tolist() == np.repeat(np.arange(0, 168, 12), 12).tolist()
+
+
+def test_a_small_smooth_image_is_known_after_a_shift_and_recompression_together(random):
+    made = [copies(random, (32, 32), 2) for _ in range(20)]
+    images = [image for each in made for image in (each["plain"], recompressed(each["shifted"], 75))]
+    assert sets_of(images).tolist() == np.repeat(np.arange(0, 40, 2), 2).tolist()

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from texpipe.kernels import twins as kernels
 from texpipe.kernels.agreement import REACH, STEPS
 from texpipe.kernels.signatures import BINS, CELLS, CENTRE, WHOLE
+from texpipe.kernels.twins import PHASES, STRENGTHS, TURNS
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float32]
@@ -19,12 +20,12 @@ Floats = NDArray[np.float32]
 
 class Key(NamedTuple):
     view: int
-    by_phase: bool  # phases survive more noise; strengths survive a shift
+    kind: int
 
 
-KEYS = (Key(WHOLE, True), Key(CENTRE, False), Key(WHOLE, False))
+KEYS = (Key(WHOLE, TURNS), Key(CENTRE, STRENGTHS), Key(WHOLE, PHASES))
 EXHAUSTIVE = 40_000  # up to this many images, every pair of keys is compared
-TABLES = {True: 32, False: 96}  # beyond it, the rounds of hashing for each kind of key
+TABLES = {PHASES: 32, STRENGTHS: 96, TURNS: 96}  # beyond it, the rounds of hashing for each kind of key
 NEIGHBOURS = 12  # that each key may propose for an image
 
 # Agreements, of the whole and of the centre. Unrelated images reach about 0.15.
@@ -35,7 +36,8 @@ CROWD = 8  # what an image shares with this many others is a template
 BEYOND_CROWD = 0.5  # the share of what the template leaves on which twins must agree
 MOSTLY_TEMPLATE = 0.6  # a whole view that a crowd shares so far tells only how the part was placed
 LARGEST_SET = 16  # of images that are not the `SAME`
-FAMILY_SHARE, LARGEST_FAMILY = 1 / 12, 64  # up to which a crowd that is `ALIKE` in both views is no template
+FAMILY_SHARE = 1 / 12
+LARGEST_FAMILY = 64
 LEAST_DETAIL = 25  # cells
 
 
@@ -68,10 +70,10 @@ def twin_sets(found: Sequence[Links], count: int) -> Integers:
     """For each of `count` images, the first of its twins and itself."""
     pairs, scores = _joined(found)
     same = scores.min(axis=1) > SAME
-    # A crowd that shares its finest grain too is one scene, unless it is much of the dataset.
-    close = (scores > ALIKE).all(axis=1)
-    families = kernels.join(count, pairs[close], count)
-    same |= close & (np.bincount(families)[families[pairs[:, 0]]] <= min(count * FAMILY_SHARE, LARGEST_FAMILY))
+    # A family of related images is no template if it is a small part of the dataset.
+    families = kernels.join(count, pairs, count)
+    small = np.bincount(families)[families[pairs[:, 0]]] <= min(count * FAMILY_SHARE, LARGEST_FAMILY)
+    same |= small & (scores > ALIKE).all(axis=1)
     sets = kernels.join(count, pairs[same], count)
     # From here on, images that are the same count as one, so that copies make no crowd.
     order = np.argsort(-scores.sum(axis=1), kind="stable")
@@ -94,7 +96,7 @@ def _neighbours(
     for start in range(0, len(rows), 4096):
         some = codes[rows[start : start + 4096]]
         bits = np.zeros_like(some)
-        kernels.fill_keys(some, key.view, key.by_phase, bits)
+        kernels.fill_keys(some, key.view, key.kind, bits)
         words[start : start + 4096] = np.packbits(bits, axis=1).view(np.uint64)
     neighbours = np.full((len(rows), NEIGHBOURS), -1, np.int32)
     distances = np.full(neighbours.shape, kernels.NEAR, np.uint16)
@@ -102,7 +104,7 @@ def _neighbours(
         kernels.compare_all(words, neighbours, distances)
     else:
         random = np.random.default_rng(0)
-        for _ in range(TABLES[key.by_phase]):
+        for _ in range(TABLES[key.kind]):
             sampled = random.choice(BINS, len(rows).bit_length() - 4, replace=False)
             kernels.compare_buckets(words, sampled, neighbours, distances)
     return neighbours, distances

@@ -13,6 +13,9 @@ from texpipe.kernels.lanes import LANES, Array, Lanes, callee, cast, load, maxim
 from texpipe.kernels.signatures import BINS, CENTRE, WHOLE
 
 WORDS = 8
+# The kinds of key. Phases survive noise, and strengths a shift. The turns from each low frequency's phase to
+# the next survive a little of both.
+PHASES, STRENGTHS, TURNS = range(3)
 # Unrelated keys differ in 256 bits, give or take 12.
 NEAR = 222  # worth a place among an image's neighbours
 VERY_NEAR = 200  # worth comparing spectra for, with no other sign of a twin
@@ -40,15 +43,23 @@ def _bit_mask(typing: Any, condition: Any) -> Any:
 
 
 @sweep
-def fill_keys(codes: Array, view: int, by_phase: bool, bits: Array) -> None:
-    """A byte for each bit of a key: the quadrants of the lower frequencies, or the strengths of all."""
+def fill_keys(codes: Array, view: int, kind: int, bits: Array) -> None:
+    """A byte for each bit of a key."""
     for row in range(len(codes)):
         own, out = codes[row], bits[row]
-        if by_phase:
+        if kind == PHASES:
             for k in range(21):
                 for x in range(12):
                     phase = own[(k + 6) * 16 + x] >> 4 * view
                     out[k * 12 + x], out[256 + k * 12 + x] = phase & 4, (phase + 2) & 4
+        elif kind == TURNS:
+            for k in range(16):
+                for x in range(8):
+                    at, i = (k + 8) * 16 + x, k * 8 + x
+                    phase = own[at] >> 4 * view
+                    across, down = (own[at + 1] >> 4 * view) - phase, (own[at - 16] >> 4 * view) - phase
+                    out[i], out[128 + i] = across & 4, (across + 2) & 4
+                    out[256 + i], out[384 + i] = down & 4, (down + 2) & 4
         else:
             for i in range(BINS):
                 out[i] = (own[i] >> 4 * view) & 8
