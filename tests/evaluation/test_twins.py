@@ -102,9 +102,7 @@ def test_a_signature_of_any_shape_survives_its_row(height, width, dtype):
 
 def test_a_dozen_altered_copies_of_each_of_many_scenes_are_no_templates(random):
     scenes = [copies(random, (66, 66), 1).values() for _ in range(14)]
-    images = [
-        recompressed(image[cut:, cut:], 80) for made in scenes for image in made for cut in (0, 1)
-    ]
+    images = [recompressed(image[cut:, cut:], 80) for made in scenes for image in made for cut in (0, 1)]
     assert sets_of(images).tolist() == np.repeat(np.arange(0, 168, 12), 12).tolist()
 
 

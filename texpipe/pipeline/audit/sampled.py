@@ -89,7 +89,9 @@ def of_neighbours(
     if len(sample) <= NEIGHBOURS:
         return
     features, everyone = stored.take(subject.rows[sample]), np.ones((1, len(sample)), bool)
-    k, metric = min(NEIGHBOURS + _SPARE, len(sample)), recipe.descriptor.metric
+    # Hellinger ranks much as χ² does, and its matrix product leaves next to nothing to measure.
+    metric = "hellinger" if recipe.descriptor.metric == "chi2" else recipe.descriptor.metric
+    k = min(NEIGHBOURS + _SPARE, len(sample))
     [(nearest, _)] = nearest_in_store(extractor.dispatcher, features, everyone, features, everyone, k, metric)
     labels, twins = subject.samples.labels[sample], subject.samples.twins[sample]
     counted = twins[nearest] != twins[:, None]
