@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import shutil
+import tarfile
 import tempfile
 from collections.abc import Callable
 from functools import cache, partial
@@ -18,6 +19,7 @@ from texpipe.pixels import Pixels
 SCRATCH = Path(os.environ.get("TEXPIPE_SCRATCH") or Path(tempfile.gettempdir(), "texpipe-benchmarks"))
 MOSAIC = 4096
 CLASSES = 20
+SHARD, TINY = 10_000, 16
 
 
 def crops(
@@ -38,6 +40,28 @@ def crops(
             pool.map(partial(_write_crop, folder, size, suffix, compression), places.tolist(), 1000)
 
     return kept(f"{count}-{size}-{suffix}-{compression}-{held_out}", write)
+
+
+def shards(count: int) -> Path:
+    """Different 16x16 PNG crops in tar archives of 10,000, each with a folder for every band."""
+    folder = SCRATCH / f"shards-{count}"
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in range(count // SHARD):
+        if not (path := folder / f"{number:05}.tar").exists():
+            write_shard(folder / ".partial", range(number * SHARD, (number + 1) * SHARD))
+            (folder / ".partial").rename(path)
+    return folder
+
+
+def write_shard(path: Path, places: range) -> None:
+    with open(path, "wb") as tar:
+        for place in places:
+            top, left = divmod(place, MOSAIC - TINY)
+            data = imagecodecs.png_encode(_mosaic("png")[top : top + TINY, left : left + TINY].copy(), 1)
+            member = tarfile.TarInfo(f"band{left * CLASSES // MOSAIC:02}/{place}.png")
+            member.size = len(data)
+            tar.write(member.tobuf(tarfile.USTAR_FORMAT) + data + bytes(-len(data) % tarfile.BLOCKSIZE))
+        tar.write(bytes(2 * tarfile.BLOCKSIZE))
 
 
 def slide(side: int, compression: str | None) -> Path:

@@ -88,3 +88,10 @@ def photos(tmp_path):
     from tests.corpora import write_photos
 
     return write_photos(tmp_path / "photos")
+
+
+@pytest.fixture
+def tiny_blocks(monkeypatch):
+    from tests.blocks import make_tiny
+
+    make_tiny(monkeypatch)

@@ -28,11 +28,25 @@ class Minio:
             "AWS_SECRET_ACCESS_KEY": secrets.token_hex(16),
             "AWS_REGION": "us-east-1",
             "AWS_ALLOW_HTTP": "true",
+            "AWS_EC2_METADATA_DISABLED": "true",
         }
         (folder / BUCKET).mkdir()
 
     def new_uri(self):
         return f"s3://{BUCKET}/{secrets.token_hex(6)}"
+
+    def client(self):
+        """For the keys that obstore will not write."""
+        from botocore.session import Session
+
+        given = self.environment
+        return Session().create_client(
+            "s3",
+            given["AWS_REGION"],
+            endpoint_url=given["AWS_ENDPOINT_URL"],
+            aws_access_key_id=given["AWS_ACCESS_KEY_ID"],
+            aws_secret_access_key=given["AWS_SECRET_ACCESS_KEY"],
+        )
 
     def start(self):
         settings = {

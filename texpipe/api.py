@@ -3,7 +3,6 @@
 import os
 import warnings
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
@@ -14,6 +13,7 @@ from texpipe.cluster.connect import open_cluster
 from texpipe.cluster.options import ClusterOptions
 from texpipe.datasets.options import DatasetOptions
 from texpipe.descriptors.registry import DEFAULT
+from texpipe.drafts import draft_folder
 from texpipe.models.calibration import UNKNOWN_SHARE
 from texpipe.pipeline.audit.run import run_audit
 from texpipe.pipeline.evaluate.provenance import command_for
@@ -37,17 +37,18 @@ def extract(
     descriptors: Specs = DEFAULT,
     *,
     store: Location = DEFAULT_STORE,
+    prune: bool = False,
     client: Client | None = None,
     workers: int | None = None,
 ) -> pa.Table:
     """Bring `store` up to date with a dataset, on `client` or on a local cluster of `workers`.
 
     Returns a row for each image: `id`, `label`, `status` (computed, reused or failed) and `reason`.
-    Read the features with `open_store`.
+    Read the features with `open_store`. Only with `prune` can a stored dataset lose most of its images.
     """
     with open_cluster(ClusterOptions(workers=workers), client) as cluster:
         return run_extraction(
-            _dataset(dataset), _specs(descriptors), os.fspath(store), cluster, Monitor()
+            _dataset(dataset), _specs(descriptors), os.fspath(store), cluster, Monitor(), prune=prune
         ).images
 
 
@@ -169,8 +170,11 @@ def predict(
 ) -> pa.Table:
     """The rows that `texpipe predict` writes. Images that fail are left out, with a warning."""
     trained = model if isinstance(model, TrainedModel) else load_model(model)
-    with TemporaryDirectory() as scratch, open_cluster(ClusterOptions(workers=workers), client) as cluster:
-        target = Path(scratch, "predictions.parquet")
+    with (
+        draft_folder("texpipe-predict-") as scratch,
+        open_cluster(ClusterOptions(workers=workers), client) as cluster,
+    ):
+        target = scratch / "predictions.parquet"
         tally = run_prediction(trained, _dataset(dataset), target, os.fspath(store), cluster, Monitor())
         _warn_of(tally.failures)
         return pq.read_table(target)

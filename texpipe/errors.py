@@ -28,6 +28,10 @@ class StoreError(TexpipeError):
     """A store is damaged or cannot be written."""
 
 
+class NoRoom(StoreError):
+    """The disk or server that holds a store is full."""
+
+
 class TransientError(TexpipeError):
     """A server or worker went away. The same work may succeed when repeated."""
 

@@ -8,9 +8,10 @@ from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
-from texpipe.errors import InputError, TexpipeError, TransientError
+from texpipe.aws import profile_settings
+from texpipe.errors import InputError, NoRoom, TexpipeError, TransientError
 from texpipe.stalls import stall_seconds
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ _CLIENT_SETTINGS = """allow_http allow_invalid_certificates connect_timeout defa
     http2_keep_alive_interval http2_keep_alive_timeout http2_keep_alive_while_idle http2_only
     pool_idle_timeout pool_max_idle_per_host proxy_ca_certificate proxy_excludes proxy_url
     randomize_addresses read_timeout timeout user_agent"""
+_process = 0  # the one in which obstore's threads run
 
 
 def is_remote(location: str) -> bool:
@@ -57,22 +59,31 @@ def check_writable(folder: Path) -> None:
         raise InputError(f"cannot write to {folder}: no permission for {existing}")
 
 
-def object_store(location: str) -> ObjectStore:
-    """The objects under an absolute location; a local folder must exist."""
-    from obstore.store import LocalStore
-
-    return _remote_store(location, stall_seconds()) if is_remote(location) else LocalStore(location)
+def object_store(uri: str) -> ObjectStore:
+    """The objects under a URI."""
+    global _process
+    if (_process := _process or os.getpid()) != os.getpid():  # a request would wait for threads that are gone
+        raise TexpipeError(
+            f"{uri} cannot be read in a process that was forked after its parent had used object storage; "
+            'use spawn, as in DataLoader(..., multiprocessing_context="spawn")'
+        )
+    scheme, _, rest = uri.partition("://")
+    bucket, slash, key = rest.partition("/")
+    # In a URL, `#`, `?` and `%` would mean something else.
+    return _remote_store(
+        f"{scheme}://{bucket}{slash}{quote(key)}", stall_seconds(), os.environ.get("AWS_PROFILE")
+    )
 
 
 def bucket_and_key(uri: str) -> tuple[ObjectStore, str]:
-    """Keys are kept out of the store's URL, where `#`, `?` and `%` would mean something else."""
+    """One client serves all the keys of a bucket."""
     scheme, _, rest = uri.partition("://")
     bucket, _, key = rest.partition("/")
     return object_store(f"{scheme}://{bucket}"), key
 
 
 @lru_cache(maxsize=32)
-def _remote_store(uri: str, stall: float) -> ObjectStore:
+def _remote_store(uri: str, stall: float, profile: str | None) -> ObjectStore:
     from obstore.exceptions import BaseError
     from obstore.store import from_url
 
@@ -85,6 +96,7 @@ def _remote_store(uri: str, stall: float) -> ObjectStore:
         "client_options": limits | _client_settings(uri),
         "retry_config": patience | {"backoff": backoff},
     }
+    options |= profile_settings(profile) if profile and uri.startswith("s3") else {}
     try:
         return from_url(uri, **options)  # type: ignore[call-overload,no-any-return]
     except (BaseError, ValueError) as error:
@@ -109,8 +121,15 @@ def explained(location: str) -> Iterator[None]:
         raise FileExistsError(location) from None
     except exceptions.PermissionDeniedError, exceptions.UnauthenticatedError:
         raise TexpipeError(f"{location}: access denied; check the credentials and permissions") from None
-    except exceptions.BaseError as error:
-        kind = TransientError if is_remote(location) else TexpipeError
+    except (exceptions.BaseError, FileNotFoundError) as error:
+        if re.search("<Code>(NoSuchBucket|ContainerNotFound)<", str(error)):
+            bucket = location.split("/")[2]
+            raise InputError(
+                f"{location}: there is no bucket {bucket!r}; check its name, or create it"
+            ) from None
+        if isinstance(error, FileNotFoundError):
+            raise
+        kind = NoRoom if "507 Insufficient Storage" in str(error) else TransientError
         raise kind(f"{location}: {_first_line(error)}") from None
 
 

@@ -18,7 +18,7 @@ def texpipe(tmp_path):
 
 def stored(folder):
     store = Store.open(str(folder / "texpipe-store"))
-    [bundle] = store.state.of_kind("manifests")
+    bundle = store.state.named("manifests", "photos")
     return bundle, load_snapshot(store, bundle)
 
 
@@ -33,7 +33,7 @@ def test_the_reading_is_shown_stored_and_left_alone_by_evaluate(texpipe, photos,
     assert "now read with another" not in texpipe(extract).finish().err
     bundle = stored(tmp_path)[0]
     photos.rename(tmp_path / "moved")
-    texpipe("evaluate moved --exclude '7.*' --exclude '6.*' --exclude sand").finish()
+    texpipe("evaluate moved --name photos --exclude '7.*' --exclude '6.*' --exclude sand").finish()
     (tmp_path / "moved").rename(photos)
     texpipe(r"evaluate photos --exclude '7.*' --exclude '6.*' --pattern '(?P<label>[a-z])/'").finish()
     assert stored(tmp_path)[0] == bundle

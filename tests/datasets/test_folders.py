@@ -253,19 +253,19 @@ def test_a_changed_mask_changes_the_stamp(tmp_path, monkeypatch):
 
 
 def test_an_image_without_its_mask_fails_and_no_masks_at_all_is_an_error(tmp_path):
-    tree(tmp_path, "photos/1.png", "photos/2.png", "some/1.png", "none/3.png")
+    tree(tmp_path, "photos/1.png", "photos/2.png", "none/3.png")
+    put(tmp_path / "some/1.png", encoded(noise(6, 8) & 1))
     with pytest.raises(ImageError, match="mask: no such file"):
         read_all(tmp_path / "photos", masks=str(tmp_path / "some"))
     with pytest.raises(InputError, match="holds no mask for any image"):
         manifest(tmp_path / "photos", masks=str(tmp_path / "none"))
 
 
-@pytest.mark.parametrize("name", ["", "files.csv"])
-def test_a_dataset_with_too_much_text_is_refused_before_it_is_all_listed(tmp_path, monkeypatch, name):
-    paths = [f"{number:0100}.png" for number in range(10_000)]
-    for path in paths:
-        (tmp_path / path).touch()
-    put(tmp_path / "files.csv", "\n".join(["path", *paths]))
-    monkeypatch.setattr("texpipe.datasets.columns.MAX_TEXT", 500_000)
-    with pytest.raises(InputError, match=r"after 8,192 files, .* id column is over the limit of 500,000"):
-        manifest(tmp_path / name)
+def test_only_what_needs_one_table_is_refused_a_dataset_with_too_much_text(tmp_path, monkeypatch):
+    for number in range(100):
+        (tmp_path / f"{number:0100}.png").touch()
+    monkeypatch.setattr("texpipe.datasets.columns.MAX_TEXT", 5000)
+    found = manifest(tmp_path)
+    assert found.reading.images == 100
+    with pytest.raises(InputError, match=r"all 100 images in one table, whose id column is over the limit"):
+        found.table  # noqa: B018

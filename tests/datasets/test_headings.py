@@ -1,7 +1,6 @@
 import datetime
 
 import openpyxl
-import pyarrow as pa
 import pytest
 
 from tests.datasets.samples import column, encoded, manifest, noise, put, tree
@@ -161,7 +160,7 @@ def test_one_of_several_lists_in_a_workbook_must_be_chosen(tmp_path):
     ],
 )
 def test_likely_slips_are_named(common, rare, slip):
-    found = label_slips(pa.chunked_array([[rare] + [common] * 9]))
+    found = label_slips({rare: 1, common: 9})
     assert [f"{rare!r} (1 of the images) is a likely slip for {common!r}" in text for text in found] == [
         True
     ] * slip

@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -98,3 +99,42 @@ def test_what_is_missing_from_a_bucket_is_named(minio):
         Files(DatasetOptions(location=uri)).check()
     with pytest.raises(ImageError, match="no such file"):
         read_image(f"{uri}/1.png")
+
+
+def test_folder_markers_odd_names_and_a_finders_icon_are_read_as_on_disk(minio, tmp_path):
+    images = tree(tmp_path, "bark/1.png", "sand/2.png") | {"sand/#1 50%41.zarr": noise(9, 9)}
+    zarr.create_array(tmp_path / "sand/#1 50%41.zarr", data=images["sand/#1 50%41.zarr"], chunks=(4, 4))
+    (tmp_path / "empty").mkdir()
+    client, uri = minio.client(), upload(tmp_path, minio.new_uri())
+    bucket, key = uri.split("/")[2:]
+    for folder in tmp_path, *filter(Path.is_dir, tmp_path.rglob("*")):
+        client.put_object(Bucket=bucket, Key=f"{key}{str(folder).removeprefix(str(tmp_path))}/")
+    for _ in "through obstore", "past a key that it cannot list":
+        assert_holds(uri, images)
+        assert manifest(uri).reading == manifest(tmp_path).reading
+        here, there = (Files(DatasetOptions(location=location)) for location in (str(tmp_path), uri))
+        assert all(here.identify(name, None).content == there.identify(name, None).content for name in images)
+        put(tmp_path / "bark/Icon\r", "icon")
+        client.put_object(Bucket=bucket, Key=f"{key}/bark/Icon\r", Body=b"icon")
+
+
+def test_a_profile_gives_the_keys_and_the_region(minio, tmp_path, monkeypatch):
+    images = tree(tmp_path / "photos", "1.png")
+    uri, given = upload(tmp_path / "photos", minio.new_uri()), minio.environment
+    keys = [f"{name.lower()} = {given[name]}" for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")]
+    files = {
+        "AWS_SHARED_CREDENTIALS_FILE": put(tmp_path / "credentials", "\n".join(["[lab]", *keys])),
+        "AWS_CONFIG_FILE": put(tmp_path / "config", "[profile lab]\nregion = eu-north-1"),
+    }
+    for name, value in (files | {"AWS_PROFILE": "lab"}).items():
+        monkeypatch.setenv(name, str(value))
+    for name in "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION":
+        monkeypatch.delenv(name)
+    # Checked before any request, since a client without keys would go looking for some.
+    client = object_store(uri)
+    assert client.credential_provider()["access_key_id"] == given["AWS_ACCESS_KEY_ID"]
+    assert client.config["region"] == "eu-north-1"
+    assert_holds(uri, images)
+    monkeypatch.setenv("AWS_PROFILE", "lba")
+    with pytest.raises(InputError, match=r"AWS_PROFILE=lba: .*could not be found"):
+        object_store(uri)

@@ -1,12 +1,12 @@
 import pytest
 
 from texpipe.errors import TexpipeError
-from texpipe.orchestration.gate import check_accuracy
+from texpipe.orchestration.gate import Baseline, check_accuracy
 
 
-def results(accuracy, descriptor="lbp"):
+def results(accuracy, descriptor="lbp", images=40, classes="abc"):
     row = {"classifier": "knn", "protocol": "fixed", "problem": None, "noise": None, "level": None}
-    return [row | {"descriptor": descriptor, "accuracy": accuracy}]
+    return Baseline.of([row | {"descriptor": descriptor, "accuracy": accuracy}], images, classes)
 
 
 def test_a_slow_decline_fails_and_keeps_failing_until_it_is_accepted(tmp_path):
@@ -30,3 +30,26 @@ def test_a_damaged_baseline_is_not_taken_for_a_fresh_start(tmp_path):
     (tmp_path / "first.baseline.json").write_text("[")
     with pytest.raises(TexpipeError, match="damaged"):
         check_accuracy(results(50), tmp_path, "first", 1)
+
+
+@pytest.mark.parametrize(
+    ("remnant", "lacking"),
+    [({"images": 14}, "26 of the 40 images"), ({"classes": "ab"}, "1 of the 3 classes")],
+)
+def test_a_remnant_of_the_dataset_is_never_the_measure_of_the_whole(tmp_path, remnant, lacking):
+    check_accuracy(results(100, **remnant), tmp_path, "first", 1)
+    assert f"baseline lacked {lacking}" in check_accuracy(results(80), tmp_path, "first", 1)
+    with pytest.raises(TexpipeError, match=f"lacks {lacking}"):
+        check_accuracy(results(100, **remnant), tmp_path, "first", 1)
+    check_accuracy(results(100, images=30), tmp_path, "first", 1)
+    assert "1 results are within" in check_accuracy(results(80), tmp_path, "first", 1)
+    with pytest.raises(TexpipeError, match=r"fell from 80\.00%"):
+        check_accuracy(results(70, images=50), tmp_path, "first", 1)
+
+
+def test_a_baseline_of_release_0_1_still_holds(tmp_path):
+    (tmp_path / "first.baseline.json").write_text('{"lbp fixed": 90}')
+    for _ in range(2):
+        with pytest.raises(TexpipeError, match=r"fell from 90\.00%"):
+            check_accuracy(results(80), tmp_path, "first", 1)
+        check_accuracy(results(89.5), tmp_path, "first", 1)

@@ -155,7 +155,7 @@ def test_a_wrong_path_creates_no_store(extract, tmp_path, disk):
 def test_a_moved_dataset_and_store_keep_working(extract, photos, disk, tmp_path):
     extract(photos, disk)
     folder, store = shutil.move(photos, tmp_path / "elsewhere"), shutil.move(disk, tmp_path / "moved")
-    assert extract(folder, store) == (0, 24, 0)
+    assert extract(folder, store, name="photos") == (0, 24, 0)
     assert texpipe.open_store(store).datasets == ["photos"]
     assert_holds(store, folder)
 

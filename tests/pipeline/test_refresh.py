@@ -21,7 +21,7 @@ from texpipe.store.store import Store
 
 def after(monkeypatch, module, name, action):
     original = getattr(module, name)
-    monkeypatch.setattr(module, name, lambda *arguments: (original(*arguments), action())[0])
+    monkeypatch.setattr(module, name, lambda *given, **named: (original(*given, **named), action())[0])
 
 
 @pytest.mark.parametrize(("side", "patch"), [(48, None), (3000, None), (4200, None), (4200, 2000)])

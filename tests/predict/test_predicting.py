@@ -4,6 +4,7 @@ import shutil
 import pyarrow.parquet as pq
 import pytest
 
+from tests.blocks import make_tiny
 from tests.commands import Command
 from tests.corpora import save, texture, write_photos
 from tests.support import about
@@ -42,6 +43,8 @@ def test_from_folders_to_a_spreadsheet_on_the_command_line(tmp_path):
 
 
 def test_rows_keep_their_order_across_tasks_and_stored_rows_are_reused(write, tmp_path, disk, monkeypatch):
+    make_tiny(monkeypatch)
+    monkeypatch.setattr("texpipe.store.snapshots.Parted.whole", None)
     folder = write_photos(tmp_path / "new", 5, 64, first=50)
     write(folder, tmp_path / "whole.parquet")
     segments = Store.open(disk).state.of_kind("segments")

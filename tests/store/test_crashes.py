@@ -16,8 +16,12 @@ from tests.commands import Command
 from tests.corpora import assert_holds, save, write_photos
 from tests.minio import Minio
 from tests.support import absent, wait_until
-from texpipe.errors import InputError
+from texpipe import DatasetOptions, InputError
+from texpipe.pipeline.extract.run import run_extraction
+from texpipe.pipeline.maintain.compact import compact
 from texpipe.pipeline.maintain.status import status
+from texpipe.pipeline.maintain.verify import verify
+from texpipe.pipeline.monitor import Monitor
 from texpipe.pipeline.twins.signing import feature_segments
 from texpipe.store.store import Store
 
@@ -159,12 +163,16 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
-def fill_mid_run(disk, store, folder):
-    run = extract(folder, store, 0.03)
-    wait_until(lambda: committed(store))
+def fill(disk):
     with suppress(OSError), open(disk / "ballast", "wb", buffering=0) as ballast:
         while True:
             ballast.write(bytes(1 << 20))
+
+
+def fill_mid_run(disk, store, folder):
+    run = extract(folder, store, 0.03)
+    wait_until(lambda: committed(store))
+    fill(disk)
     message = run.finish(1).err
     (disk / "ballast").unlink()
     return message
@@ -174,6 +182,20 @@ def test_a_full_disk_is_named_and_costs_no_committed_work(many, small_disk):
     store = str(small_disk / "store")
     assert "No space left on device" in fill_mid_run(small_disk, store, many)
     assert_resumes(store, many)
+
+
+def test_compaction_frees_garbage_on_a_full_disk(photos, small_disk, cluster):
+    store = str(small_disk / "store")
+    for _ in range(2):
+        next(photos.rglob("*.png")).unlink()
+        run_extraction(DatasetOptions(location=str(photos)), ["lbp"], store, cluster, Monitor())
+    Store.open(store).write("segments", "of a killed run", {"c.0.0": bytes(1 << 20)}, {})
+    fill(small_disk)
+    assert compact(store, cluster, Monitor()).bytes_freed == 0
+    done = compact(store, cluster, Monitor(), grace_hours=0)
+    assert (done.bytes_freed > 1 << 20, done.rows_dropped) == (True, 1)
+    assert verify(store, cluster, Monitor()).ok
+    assert_holds(store, photos)
 
 
 def test_a_full_s3_server_is_named_and_costs_no_committed_work(many, small_disk, monkeypatch):

@@ -1,8 +1,3 @@
-import json
-import shutil
-from pathlib import Path
-
-import numpy as np
 import pytest
 
 import texpipe
@@ -14,8 +9,6 @@ from texpipe.pipeline.maintain.verify import verify
 from texpipe.pipeline.monitor import Monitor
 from texpipe.store.objects import Objects
 from texpipe.store.store import MARKER
-
-FORMAT_1 = Path(__file__).parent / "format-1"
 
 
 def flip(objects, path):
@@ -46,6 +39,7 @@ def test_harm_to_any_object_fails_reads_by_name_and_is_found_and_repaired(harm, 
         "c.0.0",
         "index.parquet",
         "manifest.parquet",
+        "parts.parquet",
         "failures.parquet",
         MARKER,
         "1.json",
@@ -99,7 +93,7 @@ def test_rows_outlive_a_lost_manifest_while_their_source_is_away(filled, photos,
 
 @pytest.mark.parametrize(
     ("name", "text", "message"),
-    [(MARKER, '{"texpipe_store_format": 2}', "format 2.*upgrade"), ("thesis.tex", "", "not a texpipe store")],
+    [(MARKER, '{"texpipe_store_format": 3}', "format 3.*upgrade"), ("thesis.tex", "", "not a texpipe store")],
 )
 def test_a_newer_store_or_another_folder_is_refused_untouched(name, text, message, photos, tmp_path, cluster):
     folder = tmp_path / "other"
@@ -117,19 +111,3 @@ def test_a_newer_store_or_another_folder_is_refused_untouched(name, text, messag
         with pytest.raises(InputError, match=message):
             attempt()
     assert (sorted(folder.rglob("*")), contents(folder)) == before
-
-
-def test_a_store_of_format_1_opens_whole(tmp_path, cluster):
-    store = shutil.copytree(FORMAT_1 / "store", tmp_path / "store")
-    expected = json.loads((FORMAT_1 / "expected.json").read_text())
-    assert verify(str(store), cluster, Monitor()).ok
-    for _ in "as stored", "compacted":
-        opened = texpipe.open_store(store)
-        assert opened.datasets == sorted(expected)
-        for dataset, specs in expected.items():
-            assert opened.specs(dataset) == sorted(specs)
-            for spec, rows in specs.items():
-                features = opened.features(spec, dataset)
-                assert features.index.to_pylist() == rows["index"]
-                np.testing.assert_array_equal(features.to_numpy(), np.float32(rows["features"]))
-        compact(str(store), cluster, Monitor(), grace_hours=0)

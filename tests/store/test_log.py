@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from texpipe.errors import TransientError
 from texpipe.store import log, segments
-from texpipe.store.compaction import collect_garbage
+from texpipe.store.garbage import collect_garbage
 from texpipe.store.objects import Objects
 from texpipe.store.selection import select
 from texpipe.store.store import Store

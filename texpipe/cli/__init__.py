@@ -25,6 +25,7 @@ VERBS = [
     "status",
     "verify",
     "compact",
+    "restore",
     "reproduce",
     "serve",
     "init",

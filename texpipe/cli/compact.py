@@ -26,9 +26,10 @@ def compact(
     with where.open(project) as cluster:
         from texpipe.pipeline.maintain import compact as compacting
 
+        monitor = TerminalMonitor()
         if forget:
-            compacting.forget(project.store, forget)
-        done = compacting.compact(project.store, cluster, TerminalMonitor(), grace_hours=grace)
+            compacting.forget(project.store, forget, monitor.note)
+        done = compacting.compact(project.store, cluster, monitor, grace_hours=grace)
     if as_json:
         print_json(done.as_json())
         return

@@ -1,3 +1,7 @@
+from typing import Annotated
+
+from typer import Option
+
 from texpipe.catalog.project import Project
 from texpipe.cli.options import AsJson, Dataset, Descriptors, Where, grouped
 from texpipe.cli.output import exit_if_failed, print_json
@@ -13,6 +17,9 @@ def extract(
     reading: ReadingOptions,
     where: Where,
     descriptors: Descriptors = None,
+    prune: Annotated[
+        bool, Option("--prune", help="Go ahead even if most of the stored dataset's images are gone.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Compute the features that a store lacks for a dataset."""
@@ -20,7 +27,7 @@ def extract(
         from texpipe.pipeline.extract.run import run_extraction
 
         options, specs = reading.over(project.dataset(dataset)), project.descriptors(descriptors)
-        done = run_extraction(options, specs, project.store, cluster, TerminalMonitor())
+        done = run_extraction(options, specs, project.store, cluster, TerminalMonitor(), prune=prune)
     if as_json:
         print_json(done.as_json())
     else:

@@ -4,6 +4,7 @@ Files that are named alike form a family, and a few of each are decoded. A plain
 """
 
 import posixpath
+from array import array
 from collections import defaultdict
 from functools import cache
 
@@ -12,11 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from texpipe.datasets import words
+from texpipe.datasets.columns import Texts, held
 from texpipe.datasets.flatness import are_flat
 from texpipe.datasets.globs import matching
 from texpipe.datasets.options import NONE, DatasetOptions
 from texpipe.datasets.pairing import Owners
 from texpipe.datasets.remarks import Remarks
+from texpipe.spool import Spool
 
 Annotations = dict[str, list[str]]  # the locators of each image's masks, by its id
 Marks = tuple[tuple[int, str], ...]  # the words for masks in a path, each with its depth; -1 in the file name
@@ -25,21 +28,22 @@ Family = tuple[Marks, str]  # with the suffix
 _ANY = "|".join(sorted(words.MASK))
 _CAPITALS = "|".join(sorted(form for word in words.MASK for form in (word.title(), word.upper())))
 _MARKED = rf"(?:(?:^|[^A-Za-z])(?i:{_ANY})|[a-z](?:{_CAPITALS}))[^a-z]"
-_SLICE = 65_536
+_SLICE = 16_384
 
 
 def without_masks(
-    images: pa.Table, options: DatasetOptions, remarks: Remarks, *, trusted: bool = False
-) -> tuple[pa.Table, Annotations]:
+    listed: Spool, options: DatasetOptions, remarks: Remarks, *, trusted: bool = False
+) -> tuple[Spool, Annotations]:
     """The images that are no masks, and their masks. If masks are `trusted` to be there, names suffice."""
     if options.annotations == (NONE,):
-        return images, {}
+        return listed, {}
     if options.annotations:
-        rows = np.flatnonzero(matching(images["id"], "annotations", options.annotations, remarks)).tolist()
+        rows = np.flatnonzero(matching(listed["id"], "annotations", options.annotations, remarks)).tolist()
     else:
-        rows = _recognised(images, options.location, remarks, trusted=trusted)
+        rows = _recognised(listed, options.location, remarks, trusted=trusted)
     if not rows:
-        return images, {}
+        return listed, {}
+    images = held(listed)
     masks, others = images.take(rows), images.take(np.delete(np.arange(len(images)), rows))
     ids, annotations = others["id"].to_pylist(), defaultdict(list)
     owners = Owners(ids)
@@ -47,16 +51,16 @@ def without_masks(
         remarks.masks.append(mask)
         for row in owners.of(mask, loosely=True):
             annotations[ids[row]].append(path)
-    return others, annotations
+    return Spool([others]), annotations
 
 
-def _families(ids: pa.ChunkedArray) -> dict[Family, list[int]]:
+def _families(ids: Texts) -> dict[Family, array[int]]:
     """The rows that have a word for masks in their path, or a namesake in another format."""
     # Ids are sorted, so these are the folders that hold everything, whose names tell nothing apart.
     shared = posixpath.commonpath([posixpath.dirname(ids[end].as_py()) for end in (0, -1)])
     start = len(shared) + 1 if shared else 0
     in_folder = cache(lambda folder: tuple(m for d, n in enumerate(folder.split("/")) for m in _marks(d, n)))
-    families: dict[Family, list[int]] = defaultdict(list)
+    families: dict[Family, array[int]] = defaultdict(lambda: array("q"))
     for at in range(0, len(ids), _SLICE):
         before = min(at, 1)
         batch = ids.slice(at - before, before + _SLICE + 1).combine_chunks()
@@ -78,16 +82,17 @@ def _marks(depth: int, name: str) -> Marks:
     return tuple((depth, word) for word in words.words_of(name) if word in words.MASK)
 
 
-def _recognised(images: pa.Table, location: str, remarks: Remarks, *, trusted: bool) -> list[int]:
-    families = _families(images["id"]) if len(images) > 1 else {}
+def _recognised(listed: Spool, location: str, remarks: Remarks, *, trusted: bool) -> list[int]:
+    families = _families(listed["id"]) if len(listed) > 1 else {}
     flat = {
-        family: None if trusted and family[0] else are_flat(location, images["path"].take(rows))
+        family: None if trusted and family[0] else are_flat(location, listed["path"], rows)
         for family, rows in families.items()
     }
     # Files that cannot be decoded are judged by their names alone, which must then be clear.
-    suspects = {f: rows for f, rows in families.items() if flat[f] or (flat[f] is None and f[0])}
-    if not 0 < sum(map(len, suspects.values())) < len(images):
+    suspects = {f: np.asarray(rows) for f, rows in families.items() if flat[f] or (flat[f] is None and f[0])}
+    if not 0 < sum(map(len, suspects.values())) < len(listed):
         return []
+    images = held(listed)
     others = _Others(
         images.take(np.delete(np.arange(len(images)), np.concatenate([*suspects.values()]))), location
     )
@@ -97,7 +102,7 @@ def _recognised(images: pa.Table, location: str, remarks: Remarks, *, trusted: b
         if others.are_masked_by(
             images["id"].take(rows).to_pylist(), family[0], remarks, flat=bool(flat[family])
         )
-        for row in rows
+        for row in rows.tolist()
     )
 
 

@@ -5,32 +5,36 @@ import tarfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from texpipe.datasets import names
 from texpipe.datasets.locators import SPARSE
-from texpipe.datasets.remarks import Remarks
 from texpipe.errors import InputError
 from texpipe.images.streams import Member, as_stream, fetch
-from texpipe.images.suffixes import IMAGES
 
+STRETCH, STRETCH_BYTES = 16_384, 1 << 30
 _ENCRYPTED, _UTF8_NAMES = 0x1, 0x800
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 
 
-def members(archive: str, labels: dict[str, str], remarks: Remarks) -> Iterator[tuple[str, Member]]:
-    """An archive's images and lists. `labels` gains the text of WebDataset's `.cls` files, by sample."""
+class Stretch(NamedTuple):
+    """Consecutive members of an archive."""
+
+    members: dict[str, Member]  # as when unpacking, the last file of a name wins
+    labels: dict[str, str]  # the text of WebDataset's `.cls` files, by sample
+    linked: bool = False
+    rest: int | None = None  # where the next stretch starts
+
+
+def read_stretch(archive: str, start: int | None) -> Stretch:
+    """A bounded stretch of a tar from `start`; or, without that and for a zip, all of the archive."""
     try:
         with as_stream(fetch(archive)) as stream:
-            # As when unpacking, the last file of a name wins.
-            found = dict(_zip(stream) if archive.lower().endswith(".zip") else _tar(stream, labels))
+            return (
+                Stretch(dict(_zip(stream)), {}) if archive.lower().endswith(".zip") else _tar(stream, start)
+            )
     except (OSError, ValueError, NotImplementedError, tarfile.TarError, zipfile.BadZipFile) as error:
         raise InputError(f"{names.printable(archive)}: the archive cannot be read: {error}") from None
-    for name, member in found.items():
-        if name.lower().endswith(IMAGES + names.OUTEX_LISTS) and not names.is_stray_path(name):
-            yield name, member
-        else:
-            remarks.skip(name)
 
 
 def sample_of(name: str) -> str:
@@ -57,13 +61,20 @@ def _zip(stream: BinaryIO) -> Iterator[tuple[str, Member]]:
             yield _clean(name), Member(entry.header_offset, entry.file_size, packing)
 
 
-def _tar(stream: BinaryIO, labels: dict[str, str]) -> Iterator[tuple[str, Member]]:
+def _tar(stream: BinaryIO, start: int | None) -> Stretch:
+    stream.seek(start or 0)
+    files: dict[str, Member] = {}
+    labels: dict[str, str] = {}
+    links: dict[str, str] = {}
+    rest, name = None, ""
     with tarfile.open(fileobj=stream, mode="r:", encoding="utf-8") as tar:
-        files: dict[str, Member] = {}
-        links: dict[str, str] = {}
         while entry := tar.next():
             tar.members.clear()  # type: ignore[attr-defined]  # it would keep every header
-            name = _clean(entry.name)
+            before, name = name, _clean(entry.name)
+            full = start is not None and (len(files) >= STRETCH or entry.offset - start > STRETCH_BYTES)
+            if full and sample_of(name) != sample_of(before):
+                rest = entry.offset
+                break
             if entry.islnk() or entry.issym():
                 folder = posixpath.dirname(name) if entry.issym() else ""
                 links[name] = _clean(posixpath.join(folder, entry.linkname))
@@ -72,10 +83,11 @@ def _tar(stream: BinaryIO, labels: dict[str, str]) -> Iterator[tuple[str, Member
                 labels[sample_of(name)] = stream.read(entry.size).decode().strip()
             elif entry.isfile():
                 files[name] = Member(entry.offset_data, SPARSE if entry.issparse() else entry.size)
-        # tarfile takes a damaged or missing header for the end of the archive.
-        stream.seek(tar.offset)
-        if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-            raise ValueError(f"it is truncated or damaged at byte {tar.offset}")
-    yield from files.items()
+        else:
+            # tarfile takes a damaged or missing header for the end of the archive.
+            stream.seek(tar.offset)
+            if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                raise ValueError(f"it is truncated or damaged at byte {tar.offset}")
     # A link that leaves the archive reads as an empty file, and so becomes a failure.
-    yield from ((name, files.get(target, Member(0, 0))) for name, target in links.items())
+    files |= {name: files.get(target, Member(0, 0)) for name, target in links.items()}
+    return Stretch(files, labels, bool(links), rest)

@@ -1,6 +1,6 @@
 """The columns of a manifest, and the published splits that go with it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +9,13 @@ from numpy.typing import NDArray
 
 from texpipe.datasets import words
 from texpipe.errors import InputError
+from texpipe.spool import Column, Spool
 
 STANDARD = ("id", "label", "group", "path", "mask", "stamp")
+LISTED = pa.schema(dict.fromkeys(["id", "path", "stamp", "label"], pa.string()))  # an archive's own label
 BATCH = 4096  # rows that are Python objects at a time; as Arrow they take a quarter of the memory
 MAX_TEXT = 2_000_000_000  # bytes in a column, since Arrow's strings have 32-bit offsets
+Texts = pa.ChunkedArray | Column
 _SHOWN = 10
 _SIDES = "train", "test", "val", None
 
@@ -25,17 +28,20 @@ class PublishedSplit(NamedTuple):
     test: NDArray[np.int64]
 
 
-def within_limit(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """Batches of a manifest's rows, refused as soon as they are too many."""
-    sizes, rows = np.zeros((), np.int64), 0
-    for batch in batches:
-        sizes, rows = sizes + [column.nbytes for column in batch.columns], rows + len(batch)
-        if sizes.max() > MAX_TEXT:
+def check_text(table: pa.Table) -> None:
+    """For a dataset that is to be held whole."""
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if column.nbytes > MAX_TEXT:
             raise InputError(
-                f"after {rows:,} files, the {batch.column_names[sizes.argmax()]} column is over the "
-                f"limit of {MAX_TEXT:,} bytes; split the dataset into several, which can share a store"
+                f"this needs all {len(table):,} images in one table, whose {name} column is over the "
+                f"limit of {MAX_TEXT:,} bytes; choose some of them, as with --include"
             )
-        yield batch
+
+
+def held(rows: Spool) -> pa.Table:
+    """A listing as one table, for the readings that compare any file with any other."""
+    check_text(table := rows.whole())
+    return table
 
 
 def with_column(table: pa.Table, name: str, values: Any) -> pa.Table:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from texpipe.datasets import locators
 from texpipe.datasets.options import DatasetOptions
 from texpipe.datasets.read_ahead import ReadAhead
-from texpipe.datasets.walk import objects_under, stamp_of
+from texpipe.datasets.walk import list_objects, objects_under, stamp_of
 from texpipe.errors import ImageError, InputError
 from texpipe.images import streams
 from texpipe.images.decoding import Decoding
@@ -68,7 +68,7 @@ class Files:
             with explained(location):
                 if locators.is_file(location) and not streams.is_zarr(location):
                     store.head(key)
-                elif not next(iter(store.list(key or None, chunk_size=1)), None):
+                elif not next(list_objects(location), None):
                     raise FileNotFoundError
         except FileNotFoundError:
             raise InputError(f"{location}: nothing is there") from None

@@ -7,8 +7,6 @@ import unicodedata
 from collections import defaultdict
 from functools import cache, cached_property
 
-import pyarrow as pa
-
 from texpipe.datasets import locators, names, words
 from texpipe.datasets.annotations import without_masks
 from texpipe.datasets.listing import list_location
@@ -19,6 +17,7 @@ from texpipe.errors import InputError
 from texpipe.images.streams import ZARR
 from texpipe.images.suffixes import IMAGES
 from texpipe.locations import absolute, is_remote
+from texpipe.spool import Spool
 from texpipe.stalls import Stalled
 
 Entry = tuple[str, str, str | None]  # id, locator, stamp
@@ -101,17 +100,19 @@ class Finder:
         return found
 
     @cached_property
-    def _images(self) -> pa.Table | None:
+    def _images(self) -> Spool:
         try:
-            return list_location(self.base, Remarks()).images
+            return list_location(self.base, Remarks()).rows
         except InputError:  # the manifest need not name anything in what cannot be listed
-            return None
+            return Spool()
 
     @cached_property
     def _entries(self) -> list[Entry]:
-        if self._images is None:
-            return []
-        return list(zip(*(self._images[name].to_pylist() for name in ("id", "path", "stamp")), strict=True))
+        return [
+            entry
+            for rows in self._images
+            for entry in zip(*(rows[name].to_pylist() for name in ("id", "path", "stamp")), strict=True)
+        ]
 
     @cached_property
     def _masks(self) -> set[str]:

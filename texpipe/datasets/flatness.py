@@ -1,8 +1,10 @@
 """Whether files hold what masks hold: a few values, or flat regions."""
 
-import numpy as np
-import pyarrow as pa
+from collections.abc import Sequence
 
+import numpy as np
+
+from texpipe.datasets.columns import Texts
 from texpipe.datasets.files import Files
 from texpipe.datasets.options import DatasetOptions
 from texpipe.errors import ImageError
@@ -13,14 +15,15 @@ _SIDE = 2048  # of the part of an image that is looked at
 _MAX_PIXELS = 40_000_000  # that are decoded for one answer
 
 
-def are_flat(location: str, paths: pa.ChunkedArray) -> bool | None:
-    """What most of a few evenly spread files say; None if none can be read at a small cost."""
+def are_flat(location: str, paths: Texts, rows: Sequence[int] | None = None) -> bool | None:
+    """What most of a few evenly spread files, or `rows` of them, say; None if none is cheap to read."""
     files, votes, budget = Files(DatasetOptions(location=location, page=0)), list[bool](), _MAX_PIXELS
-    count = min(_SAMPLES, len(paths))
+    rows = range(len(paths)) if rows is None else rows
+    count = min(_SAMPLES, len(rows))
     # Taken out of order, so that an early majority still comes from all over the dataset.
     for turn in sorted(range(count), key=lambda turn: turn % 2):
         try:
-            with files.open(paths[(2 * turn + 1) * len(paths) // (2 * count)].as_py(), None) as picture:
+            with files.open(paths[rows[(2 * turn + 1) * len(rows) // (2 * count)]].as_py(), None) as picture:
                 height, width = picture.shape
                 top, left = max(0, height - _SIDE) // 2, max(0, width - _SIDE) // 2
                 box = Box(top, left, min(height, top + _SIDE), min(width, left + _SIDE))

@@ -6,16 +6,15 @@ import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from texpipe.datasets.columns import BATCH
+from texpipe.datasets.columns import BATCH, Texts
 from texpipe.datasets.options import DatasetOptions
 from texpipe.datasets.remarks import Remarks
 from texpipe.errors import InputError
 
 
-def matching(ids: pa.ChunkedArray, option: str, globs: Sequence[str], remarks: Remarks) -> NDArray[np.bool_]:
+def matching(ids: Texts, option: str, globs: Sequence[str], remarks: Remarks) -> NDArray[np.bool_]:
     """Which ids a glob matches, or lie in a folder that one matches. Without a slash, it matches any name."""
     found = np.zeros(len(ids), bool)
     for text in globs:
@@ -29,7 +28,7 @@ def matching(ids: pa.ChunkedArray, option: str, globs: Sequence[str], remarks: R
     return found
 
 
-def selected(ids: pa.ChunkedArray, options: DatasetOptions, remarks: Remarks) -> NDArray[np.bool_]:
+def selected(ids: Texts, options: DatasetOptions, remarks: Remarks) -> NDArray[np.bool_]:
     """The rows that `include` and `exclude` leave."""
     kept = ~matching(ids, "exclude", options.exclude or (), remarks)
     if options.include:

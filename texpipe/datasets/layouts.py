@@ -1,6 +1,7 @@
 """Labels, groups, splits and problems from the folders that hold the images."""
 
 from collections import Counter
+from collections.abc import Callable
 
 import pyarrow as pa
 
@@ -9,16 +10,20 @@ from texpipe.datasets.columns import with_column
 from texpipe.datasets.levels import Folder, Step, at_depth, at_level, first_fork, names_of, names_under
 from texpipe.datasets.remarks import Remarks
 from texpipe.datasets.split_folders import find_split, holds_problems
+from texpipe.spool import Spool
 
 Steps = list[Step | None]  # one for each folder
 
 
-def label_by_folders(table: pa.Table, chosen: dict[str, int], remarks: Remarks, *, shards: bool) -> pa.Table:
+def label_by_folders(
+    listed: Spool, chosen: dict[str, int], remarks: Remarks, *, shards: bool
+) -> Callable[[pa.Table], pa.Table]:
     """Read paths as `[problem/][split/]class/[group/]...`, keeping any label that an archive gave.
 
-    The parts for which the user has `chosen` no level are looked for in the other levels.
+    The parts for which the user has `chosen` no level are looked for in the other levels. Returns what
+    gives any of the rows their parts.
     """
-    folders, places = levels.folders_of(table["id"])
+    folders = (homes := levels.Folders(listed["id"])).steps()
     parts = {part: at_level(folders, level) for part, level in chosen.items()}
     rest = (
         [tuple(step for step in f if step.level not in chosen.values()) for f in folders]
@@ -31,16 +36,23 @@ def label_by_folders(table: pa.Table, chosen: dict[str, int], remarks: Remarks, 
         _doubt_split(rest, parts["split"], remarks)
     if "split" in parts:
         rest = _around_split(rest, parts, remarks)
-    if table["label"].null_count < len(table):
+    if any(rows["label"].null_count < len(rows) for rows in listed):
         remarks.sources["label"] = ".cls files"
     else:
         _find_label_and_group(rest, parts, remarks)
+    values = {}
     for part, steps in parts.items():
         if any(steps):
-            values = pa.array([step and step.name for step in steps], pa.string())
-            table = with_column(table, part, values.take(places))
+            values[part] = pa.array([step and step.name for step in steps], pa.string())
             remarks.sources[part] = "level " + " or ".join(map(str, sorted({s.level for s in steps if s})))
-    return table
+
+    def labelled(table: pa.Table) -> pa.Table:
+        places = homes.places(table["id"]) if values else None
+        for part, names in values.items():
+            table = with_column(table, part, names.take(places))
+        return table
+
+    return labelled
 
 
 def _around_split(rest: list[Folder], parts: dict[str, Steps], remarks: Remarks) -> list[Folder]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from texpipe.datasets import names, words
-from texpipe.datasets.columns import BATCH
+from texpipe.datasets.columns import BATCH, Texts
 
 
 class Step(NamedTuple):
@@ -22,18 +22,36 @@ class Step(NamedTuple):
 Folder = tuple[Step, ...]
 
 
-def folders_of(ids: pa.ChunkedArray) -> tuple[list[Folder], pa.Array]:
-    """The distinct folders, and that of each id. Slices keep the temporary copies small."""
-    parts = [
-        pa.array([path.rpartition("/")[0] for path in ids.slice(start, BATCH).to_pylist()], pa.string())
-        for start in range(0, len(ids), BATCH)
-    ]
-    coded = pa.chunked_array(parts).dictionary_encode().combine_chunks()
-    step = cache(lambda level, name: Step(level, words.as_seen(name)))
-    return [
-        tuple(step(level, name) for level, name in enumerate(filter(None, path.split("/")), 1))
-        for path in coded.dictionary.to_pylist()
-    ], coded.indices
+class Folders:
+    """The distinct folders of some ids, in the order in which they first occur."""
+
+    def __init__(self, ids: Texts) -> None:
+        self._numbers: dict[str, int] = {}
+        for start in range(0, len(ids), BATCH):
+            for path in _homes(ids.slice(start, BATCH)).unique().to_pylist():
+                self._numbers.setdefault(path, len(self._numbers))
+
+    def steps(self) -> list[Folder]:
+        step = cache(lambda level, name: Step(level, words.as_seen(name)))
+        return [
+            tuple(step(level, name) for level, name in enumerate(filter(None, path.split("/")), 1))
+            for path in self._numbers
+        ]
+
+    def places(self, ids: pa.ChunkedArray) -> pa.Array:
+        """Which folder each of some of those ids is in."""
+        coded = _homes(ids).combine_chunks().dictionary_encode()
+        return pa.array([self._numbers[path] for path in coded.dictionary.to_pylist()]).take(coded.indices)
+
+
+def _homes(ids: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pa.chunked_array(
+        [
+            [path.rpartition("/")[0] for path in ids.slice(at, BATCH).to_pylist()]
+            for at in range(0, len(ids), BATCH)
+        ],
+        pa.string(),
+    )
 
 
 def at_level(folders: Iterable[Folder], level: int) -> list[Step | None]:

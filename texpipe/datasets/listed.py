@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from texpipe.datasets import names, words
 from texpipe.datasets.annotations import Annotations
-from texpipe.datasets.columns import BATCH, refuse, set_aside, with_column, within_limit
+from texpipe.datasets.columns import BATCH, check_text, refuse, set_aside, with_column
 from texpipe.datasets.finder import Entry, Finder
 from texpipe.datasets.globs import selected
 from texpipe.datasets.headings import with_roles
@@ -30,7 +30,7 @@ def read_listed(options: DatasetOptions, remarks: Remarks) -> tuple[pa.Table, An
     finder, faults = Finder(options), list[Fault]()
     side = words.side_of(posixpath.basename(location))
     batches = (_files(sheet.slice(at, BATCH), at, finder, side, faults) for at in range(0, len(sheet), BATCH))
-    files = pa.concat_tables(within_limit(batches))
+    check_text(files := pa.concat_tables(batches))
     if options.include or options.exclude:
         written = pc.replace_substring(sheet["path"], "\\", "/").fill_null("")
         kept = selected(pc.coalesce(files["id"], written), options, remarks)

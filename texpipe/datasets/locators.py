@@ -9,7 +9,7 @@ from texpipe.images.streams import ZARR, Member, is_zarr, read_bytes
 from texpipe.images.suffixes import IMAGES
 from texpipe.locations import is_remote
 
-_SPECIAL = "\0"  # starts no file name
+SPECIAL = "\0"  # starts no file name
 ABSENT = ""  # the locator of a file that should exist and does not
 SPARSE = -1  # as the size of a tar's member that is stored in pieces
 
@@ -18,12 +18,12 @@ def locator(path: str, member: Member | None = None) -> str:
     """The manifest's text for a file: its path, unless it is in an archive or its name is not UTF-8."""
     if member is None and names.printable(path) == path:
         return path
-    return _SPECIAL + json.dumps([path, member], separators=(",", ":"))
+    return SPECIAL + json.dumps([path, member], separators=(",", ":"))
 
 
 def unpack(text: str) -> tuple[str, Member | None]:
     """The inverse of `locator`."""
-    path, member = json.loads(text[1:]) if text.startswith(_SPECIAL) else (text, None)
+    path, member = json.loads(text[1:]) if text.startswith(SPECIAL) else (text, None)
     return path, Member(*member) if member else None
 
 

@@ -1,36 +1,42 @@
 """A dataset as a table of images. Only files that could be masks are opened, and few of those."""
 
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import pyarrow as pa
 
 from texpipe.datasets import locators, names
 from texpipe.datasets.annotations import Annotations, without_masks
-from texpipe.datasets.columns import STANDARD, PublishedSplit, in_standard_order, published_splits
+from texpipe.datasets.columns import PublishedSplit, check_text, held, in_standard_order, published_splits
 from texpipe.datasets.globs import selected
 from texpipe.datasets.layouts import label_by_folders
 from texpipe.datasets.listed import read_listed
-from texpipe.datasets.listing import Listing, list_location
+from texpipe.datasets.listing import Listing, look_at, unpacked
 from texpipe.datasets.masks import apart, list_masks, with_masks
+from texpipe.datasets.members import Job, Listed, here
 from texpipe.datasets.options import NONE, DatasetOptions
 from texpipe.datasets.outex import LISTS, outex_problems, read_outex
 from texpipe.datasets.overrides import with_overrides
 from texpipe.datasets.reading import Reading
-from texpipe.datasets.remarks import PARTS, Remarks
-from texpipe.datasets.slips import label_slips
+from texpipe.datasets.remarks import Remarks
+from texpipe.datasets.tally import Tally
 from texpipe.errors import InputError, NoImages
 from texpipe.locations import absolute, is_remote
+from texpipe.spool import RUN, Spool, regrouped
 from texpipe.stalls import waiting
 
-__all__ = ["Manifest", "PublishedSplit", "find_manifest"]
+__all__ = ["Manifest", "PublishedSplit", "Runner", "find_manifest"]
 
-_EXAMPLES = 3
+Blocks = Callable[[], Iterator[pa.Table]]
+Lists = tuple[PublishedSplit, ...]
 
 
 @dataclass(frozen=True)
 class Manifest:
-    """`table` has a row for each image, sorted by id, or in the order of a manifest file.
+    """`rows` has one for each image, sorted by id, or in the order of a manifest file.
 
     Its first columns are text, and all but `id` and `path` can be null: `id` (the relative path), `label`,
     `group`, `path` and `mask` (for `Files`), and `stamp`, which changes whenever the image or mask could
@@ -38,57 +44,105 @@ class Manifest:
     """
 
     name: str
-    table: pa.Table
-    lists: tuple[PublishedSplit, ...]
+    rows: Spool
     reading: Reading
-    annotations: pa.Array | None = None  # for each image, the locators of masks that were found with it
+    masks_of: Annotations = field(default_factory=dict)  # those that were found with an image
+    published: Lists = ()  # an Outex suite's
+
+    @cached_property
+    def table(self) -> pa.Table:
+        return held(self.rows)
+
+    @cached_property
+    def lists(self) -> Lists:
+        if self.published or self.reading.split is None:
+            return self.published
+        problems = self.reading.problem is not None
+        return published_splits(
+            self.rows.whole(["label", "split", *["problem"] * problems]), [], problems=problems
+        )
+
+    @property
+    def annotations(self) -> pa.Array | None:
+        return self.annotations_of(self.table)
+
+    def annotations_of(self, rows: pa.Table) -> pa.Array | None:
+        """For each image, the locators of its masks; None if the dataset has none."""
+        masks = [self.masks_of.get(path, []) for path in rows["id"].to_pylist()] if self.masks_of else None
+        return masks and pa.array(masks, pa.list_(pa.string()))
 
 
-def find_manifest(options: DatasetOptions) -> Manifest:
+class Runner:
+    """Where the steps of a listing are done: by default in this thread, with no time limit."""
+
+    def step[R](self, work: Callable[[], R]) -> R:
+        """`work` is safe to repeat."""
+        return work()
+
+    def spread(self, jobs: list[Job]) -> Iterator[tuple[Job, Listed]]:
+        return here(jobs)
+
+
+def find_manifest(options: DatasetOptions, runner: Runner | None = None) -> Manifest:
     options = replace(
         options, location=absolute(options.location), masks=options.masks and absolute(options.masks)
     )
+    runner = runner or Runner()
+    try:
+        found, remarks = runner.step(lambda: _look(options))
+        listing = None if found is None else unpacked(found, remarks, runner.spread)
+        return runner.step(lambda: _read(options, listing, deepcopy(remarks)))
+    except FileNotFoundError:
+        raise InputError(f"{options.location}: no such folder or file") from None
+    except OSError as error:
+        raise InputError(f"{error.filename or options.location} cannot be read: {error.strerror}") from None
+
+
+def _look(options: DatasetOptions) -> tuple[Listing | list[Job] | None, Remarks]:
+    """None stands for a manifest file."""
     location, remarks = options.location, Remarks()
     for path in filter(None, (location, options.masks)):
         with waiting(path):
             if not (is_remote(path) or os.path.exists(path)):
                 raise InputError(f"{path}: no such folder or file")
-    try:
-        table, lists, annotations = _find(options, remarks)
-    except FileNotFoundError:
-        raise InputError(f"{location}: no such folder or file") from None
-    except OSError as error:
-        raise InputError(f"{error.filename or location} cannot be read: {error.strerror}") from None
-    table = in_standard_order(with_overrides(table, options, remarks))
+    is_sheet = locators.is_file(location) and location.lower().endswith(names.SHEETS)
+    _check_kind(options, is_sheet=is_sheet)
+    return None if is_sheet else look_at(location, remarks), remarks
+
+
+def _read(options: DatasetOptions, listing: Listing | None, remarks: Remarks) -> Manifest:
+    location, (blocks, lists, annotations) = options.location, _find(options, listing, remarks)
+    rows, tally, remarks = _overridden(blocks, options, remarks)
     if not (lists and remarks.sources.get("split") == LISTS and options.problem_from is None):
-        lists = _splits(table, options, remarks)
+        lists = ()
+        _check_splits(tally, options, remarks)
     name = os.path.basename(location)
     name = options.name or names.printable(names.stem(name) if locators.is_file(location) else name)
-    masks = [annotations.get(path, []) for path in table["id"].to_pylist()] if annotations else None
-    return Manifest(
-        name, table, lists, _reading(table, remarks), masks and pa.array(masks, pa.list_(pa.string()))
-    )
+    return Manifest(name, rows, tally.reading(remarks), annotations, lists)
 
 
 def _find(
-    options: DatasetOptions, remarks: Remarks
-) -> tuple[pa.Table, tuple[PublishedSplit, ...], Annotations]:
+    options: DatasetOptions, listing: Listing | None, remarks: Remarks
+) -> tuple[Blocks, Lists, Annotations]:
     location, masks = options.location, options.masks
     base = locators.base_of(location)
     regions = None if masks is None else list_masks(masks, base)
-    lists: tuple[PublishedSplit, ...] = ()
+    lists: Lists = ()
     annotations: Annotations = {}
-    is_sheet = locators.is_file(location) and location.lower().endswith(names.SHEETS)
-    _check_kind(options, is_sheet=is_sheet)
-    if is_sheet:
+    if listing is None:
         table, annotations = read_listed(options, remarks)
         if masks and table["mask"].null_count < len(table):
             raise InputError(f"{location} has a mask column; leave out either that or --masks")
-    elif problems := outex_problems(location, listing := list_location(location, remarks)):
+    elif problems := outex_problems(location, listing):
         table, lists = read_outex(base, listing, problems, options, remarks)
     else:
-        table, annotations = _from_folders(listing, regions, options, remarks)
-    return table if masks is None else with_masks(table, regions, masks, remarks), lists, annotations
+        blocks, annotations = _from_folders(listing, regions, options, remarks)
+        if masks is None:
+            return blocks, lists, annotations
+        check_text(table := pa.concat_tables(blocks()))
+    if masks is not None:
+        table = with_masks(table, regions, masks, remarks)
+    return lambda: iter([table]), lists, annotations
 
 
 def _check_kind(options: DatasetOptions, *, is_sheet: bool) -> None:
@@ -100,10 +154,10 @@ def _check_kind(options: DatasetOptions, *, is_sheet: bool) -> None:
 
 def _from_folders(
     listing: Listing, regions: pa.Table | None, options: DatasetOptions, remarks: Remarks
-) -> tuple[pa.Table, Annotations]:
+) -> tuple[Blocks, Annotations]:
     for path in listing.lists:
         remarks.skip(path)
-    if not len(table := listing.images):
+    if not len(rows := listing.rows):
         found = ", ".join(f"{count:,} {kind}" for kind, count in remarks.skipped.most_common(5))
         raise NoImages(
             f"{options.location} holds no images{f' (but {found})' if found else ''}; expected PNG, JPEG, "
@@ -111,70 +165,53 @@ def _from_folders(
             "or a CSV, TSV, Parquet or workbook manifest"
         )
     # Where the masks' folder is the whole dataset, the masks must still be told from the images.
-    mixed = regions is not None and not len(others := apart(table, regions))
+    mixed = regions is not None and not len(others := apart(table := listing.images, regions))
     if regions is not None and not mixed:
         remarks.masks += apart(table, others)["id"].to_pylist()
-        table = others
-    table, annotations = without_masks(table, options, remarks, trusted=mixed)
-    if not len(table):
+        rows = Spool([others])
+    rows, annotations = without_masks(rows, options, remarks, trusted=mixed)
+    if not len(rows):
         raise InputError(f"--annotations takes every file of {options.location} for a mask; narrow it")
     if options.include or options.exclude:
-        table = table.filter(selected(table["id"], options, remarks))
+        kept = selected(rows["id"], options, remarks)
+        rows = Spool(rows.slice(at, RUN).filter(kept[at : at + RUN]) for at in range(0, len(kept), RUN))
     levels = {part: int(choice) for part, choice in options.choices.items() if choice.isdecimal()}
-    return label_by_folders(table, levels, remarks, shards=listing.shards), annotations
+    labelled = label_by_folders(rows, levels, remarks, shards=listing.shards)
+    return lambda: map(labelled, regrouped(rows, RUN)), annotations
 
 
-def _splits(table: pa.Table, options: DatasetOptions, remarks: Remarks) -> tuple[PublishedSplit, ...]:
+def _overridden(blocks: Blocks, options: DatasetOptions, found: Remarks) -> tuple[Spool, Tally, Remarks]:
+    """The rows as the user's choices leave them. Each block starts from what was `found`."""
+    rows, tally, remarks = Spool(), Tally(), found
+    for block in blocks():
+        remarks = replace(found, sources=dict(found.sources), doubts=dict(found.doubts))
+        table = in_standard_order(with_overrides(block, options, remarks))
+        if (
+            len(rows) and table.column_names != tally.columns
+        ):  # a column that was empty in places is set aside
+            return _overridden(lambda: iter([pa.concat_tables(blocks())]), options, found)
+        rows.add(table)
+        tally.add(table, remarks)
+    for part, choice in options.choices.items():
+        if remarks.sources.get(part) == f"level {choice}" and not tally.firsts.get(part):
+            raise InputError(
+                f"--{part}-from {int(choice)}: no image has a folder at that level; "
+                f"levels count from 1 in ids such as {rows['id'][0]}"
+            )
+    return rows, tally, remarks
+
+
+def _check_splits(tally: Tally, options: DatasetOptions, remarks: Remarks) -> None:
+    """Leave the split and problem among the sources only if they give lists."""
     sources = remarks.sources
     if sources.get("split") == LISTS:
         raise InputError("--problem-from does not apply to an Outex suite; use --protocol fixed:problem=000")
-    lists = (
-        published_splits(table, remarks.warnings, problems="problem" in sources) if "split" in sources else ()
-    )
-    for part in ("split", "problem") if not lists else ():
+    if "split" in sources and published_splits(tally.kinds, remarks.warnings, problems="problem" in sources):
+        return
+    for part in "split", "problem":
         if options.choices.get(part, NONE) != NONE:
             raise InputError(
                 f"--{part}-from {options.choices[part]} gives no split; expected labelled images "
                 "under train, and under test or val"
             )
         sources.pop(part, None)
-    return lists
-
-
-def _reading(table: pa.Table, remarks: Remarks) -> Reading:
-    values = {
-        part: table[part].unique().drop_null()
-        for part in PARTS
-        if part in remarks.sources and part in table.column_names
-    }
-    sources = {
-        part: source for part, source in remarks.sources.items() if part not in values or len(values[part])
-    }
-    examples = {
-        part: (*found[:_EXAMPLES].to_pylist(), *["…"] * (len(found) > _EXAMPLES))
-        for part, found in values.items()
-    }
-    hints = []
-    if "label" not in sources and remarks.sheet:
-        hints.append(f"If {names.printable(remarks.sheet)} holds the labels, give that file as the dataset.")
-    elif "label" not in sources and (
-        others := [n for n in table.column_names if n not in (*STANDARD, *PARTS)]
-    ):
-        hints.append(
-            f"No column was taken for the label; --label-from names one of {', '.join(others[:10])}."
-        )
-    return Reading(
-        images=len(table),
-        classes=len(values.get("label", ())),
-        unlabelled=table["label"].null_count,
-        label=sources.get("label"),
-        group=sources.get("group"),
-        split=sources.get("split"),
-        problem=sources.get("problem"),
-        examples=tuple((part, found) for part, found in examples.items() if found),
-        masks=len(remarks.masks),
-        mask_example=min(remarks.masks, default=None),
-        skipped=tuple(sorted((+remarks.skipped).items(), key=lambda kind: (-kind[1], kind[0]))),
-        warnings=(*remarks.warnings, *label_slips(table["label"]), *hints),
-        doubts=tuple(doubt for found in remarks.doubts.values() for doubt in found),
-    )

@@ -28,11 +28,13 @@ def outex_problems(location: str, listing: Listing) -> Problems:
     suites: dict[str, Problems] = {}
     for match in filter(None, map(_LIST.fullmatch, sorted(listing.lists))):
         suites.setdefault(match[1] or "", {}).setdefault(match[2], {})[match[3].lower()] = match[0]
-    ids = listing.images["id"]
     suites = {
         folder: problems
         for folder, problems in suites.items()
-        if pc.any(pc.starts_with(ids, f"{folder}images/", ignore_case=True)).as_py()
+        if any(
+            pc.any(pc.starts_with(rows["id"], f"{folder}images/", ignore_case=True)).as_py()
+            for rows in listing.rows
+        )
     }
     if len(suites) > 1:
         raise InputError(f"{location} holds several Outex suites; give one of them: {', '.join(suites)}")

@@ -12,7 +12,10 @@ from texpipe.errors import InputError, unknown
 
 
 def with_overrides(table: pa.Table, options: DatasetOptions, remarks: Remarks) -> pa.Table:
-    """`remarks.sources` then holds the parts that are in use, each as a column of its name."""
+    """`remarks.sources` then holds the parts that are in use, each as a column of its name.
+
+    A level that no image has gives an empty column, since other rows than these may have it.
+    """
     columns = {name: f"column {name}" for name in table.column_names if name not in STANDARD}
     if options.pattern is not None:
         for name, values in _matches(table["id"], options.pattern).items():
@@ -32,7 +35,7 @@ def with_overrides(table: pa.Table, options: DatasetOptions, remarks: Remarks) -
             table = with_column(table if choice == part else set_aside(table, part), part, values)
             remarks.settle(part, columns[choice])
         elif choice.isdecimal():
-            table = with_column(set_aside(table, part), part, _level(table["id"], part, int(choice)))
+            table = with_column(set_aside(table, part), part, _level(table["id"], int(choice)))
             remarks.settle(part, f"level {choice}")
         else:
             problem = unknown("column", choice, columns) if columns else "the dataset has no columns"
@@ -44,14 +47,10 @@ def with_overrides(table: pa.Table, options: DatasetOptions, remarks: Remarks) -
     return table
 
 
-def _level(ids: pa.ChunkedArray, part: str, level: int) -> pa.Array:
-    folders, places = levels.folders_of(ids)
-    if not any(steps := levels.at_level(folders, level)):
-        raise InputError(
-            f"--{part}-from {level}: no image has a folder at that level; "
-            f"levels count from 1 in ids such as {ids[0]}"
-        )
-    return pa.array([step and step.name for step in steps], pa.string()).take(places)
+def _level(ids: pa.ChunkedArray, level: int) -> pa.Array:
+    folders = levels.Folders(ids)
+    names = [step and step.name for step in levels.at_level(folders.steps(), level)]
+    return pa.array(names, pa.string()).take(folders.places(ids))
 
 
 def _matches(paths: pa.ChunkedArray, pattern: str) -> dict[str, pa.ChunkedArray]:

@@ -28,6 +28,10 @@ class Remarks:
         elif not names.is_own_path(path):
             self.skipped["hidden"] += 1
 
+    def add_skipped(self, other: Remarks) -> None:
+        self.skipped += other.skipped
+        self.sheet = min(filter(None, (self.sheet, other.sheet)), default=None)
+
     def settle(self, part: str, source: str | None) -> None:
         """Record what the user chose, which ends any doubt."""
         self.doubts.pop(part, None)

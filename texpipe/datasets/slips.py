@@ -1,18 +1,15 @@
 """Labels that are probably one class, spelled in two ways."""
 
 import re
-from collections.abc import Iterator
-
-import pyarrow as pa
+from collections.abc import Iterator, Mapping
 
 _SHOWN = 10
 _RARER = 3  # a misspelling has at most a third as many images as the label that was meant
 _LETTERS = re.compile(r"[^\W\d_]{4,}")
 
 
-def label_slips(labels: pa.ChunkedArray) -> list[str]:
+def label_slips(counts: Mapping[str, int]) -> list[str]:
     """A sentence for each. The labels are kept as they are, since only the user knows."""
-    counts = {row["values"]: row["counts"] for row in labels.drop_null().value_counts().to_pylist()}
     ranked = sorted(counts, key=lambda label: (-counts[label], label))
     alike: dict[str, str] = {}
     near: dict[str, str] = {}

@@ -5,11 +5,14 @@ import hashlib
 import json
 import math
 import os
+import posixpath
 import time
 from collections import deque
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from itertools import chain, pairwise
+from typing import TYPE_CHECKING, cast
 
+from texpipe.aws import list_keys
 from texpipe.datasets import names
 from texpipe.datasets.remarks import Remarks
 from texpipe.errors import InputError
@@ -147,12 +150,39 @@ def _report_files(folder: str) -> set[str]:
 
 
 def _objects(root: str) -> Iterator[Found]:
-    store, key = bucket_and_key(root)
-    start = len(key) + 1 if key else 0
+    """Without the empty objects that consoles write to show a folder, listed just before its files."""
+    start = len(key) + 1 if (key := bucket_and_key(root)[1]) else 0
+    for meta, following in pairwise(chain(list_objects(root), [None])):
+        assert meta is not None
+        path = meta["path"]
+        is_folder = not meta["size"] and (
+            len(path) < start
+            or (following is not None and following["path"].startswith(f"{path}/"))
+            or not posixpath.splitext(path)[1]
+            or f"{ZARR}/" in f"{path}/".lower()
+        )
+        if not is_folder:
+            yield path[start:], _remote_stamp(meta)
+
+
+def list_objects(root: str) -> Iterator[ObjectMeta]:
+    from obstore.exceptions import InvalidPathError
+
+    (store, key), last = bucket_and_key(root), ""
     with explained(root):
-        for batch in store.list(key or None, chunk_size=1000):
-            progress()
-            yield from ((meta["path"][start:], _remote_stamp(meta)) for meta in batch)
+        try:
+            for batch in store.list(key or None, chunk_size=1000):
+                progress()
+                yield from batch
+                last = batch[-1]["path"]
+        except InvalidPathError as error:  # obstore cannot list past a key such as macOS's `Icon\r`
+            if not root.startswith("s3"):
+                raise InputError(
+                    f"{root} holds a name that cannot be listed; rename it: {error!r:.200}"
+                ) from None
+            for meta in list_keys(root.split("/")[2], key and f"{key}/", last):
+                progress()
+                yield cast("ObjectMeta", meta)
 
 
 def _walk_bucket(root: str, remarks: Remarks) -> Iterator[Found]:

@@ -8,7 +8,6 @@ import os
 import secrets
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -23,6 +22,7 @@ from prefect.settings import (
     temporary_settings,
 )
 
+from texpipe.drafts import draft_folder
 from texpipe.errors import InputError, TexpipeError
 from texpipe.orchestration.server_process import authorization
 
@@ -62,8 +62,8 @@ def server_for_one_run() -> Iterator[Ready]:
     blank = get_current_settings().home.absolute() / f"texpipe-blank-{prefect.__version__}.db"
     settings = {"PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false"}
     with (
-        tempfile.TemporaryDirectory(prefix="texpipe-prefect-") as home,
-        _own_server(Path(home), _new_password(), ["0", str(blank)], settings, lasting=False) as ready,
+        draft_folder("texpipe-prefect-") as home,
+        _own_server(home, _new_password(), ["0", str(blank)], settings, lasting=False) as ready,
     ):
         yield ready
 

@@ -11,11 +11,12 @@ import shutil
 import socket
 import sqlite3
 import sys
-import tempfile
 import threading
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
+
+from texpipe.drafts import draft_folder
 
 
 def authorization(password: str) -> str:
@@ -81,10 +82,10 @@ def _create_database(database: Path, blank: Path) -> None:
 
     asyncio.run(provide_database_interface().create_db())
     # A read-only home only costs the next run its migration. The rename lets first runs race safely.
-    with suppress(OSError, sqlite3.Error), tempfile.TemporaryDirectory(dir=blank.parent) as folder:
+    with suppress(OSError, sqlite3.Error), draft_folder("texpipe-blank-", blank.parent) as folder:
         with closing(sqlite3.connect(database)) as source:
-            source.execute("VACUUM INTO ?", [str(Path(folder, blank.name))])
-        os.replace(Path(folder, blank.name), blank)
+            source.execute("VACUUM INTO ?", [str(folder / blank.name)])
+        os.replace(folder / blank.name, blank)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from texpipe.descriptors.signature import N_VALUES, Signed, as_rows
 from texpipe.errors import TexpipeError
 from texpipe.images.picture import Picture
 from texpipe.images.streams import CHANGED
+from texpipe.pipeline.dispatch import BATCH_SECONDS
 from texpipe.pipeline.failures import EMPTY, Failure, check_access, failure
 from texpipe.pipeline.regions import Loaded, Region, changed, load, regions_of
 from texpipe.pipeline.twins import signing
@@ -27,6 +28,8 @@ from texpipe.store.store import Store
 
 BATCH_BYTES = 48 << 20  # of features
 NETWORK_BINS = 8192  # a generous guess, which spares the driver the loading of a network
+BATCH_REGIONS = 4096
+SECONDS_PER_SEGMENT = 0.1
 
 
 @dataclass
@@ -58,8 +61,12 @@ class Order:
 
     @property
     def batch_limit(self) -> int:
-        bins = sum(recipe.descriptor.known_bins or NETWORK_BINS for recipe in self.recipes)
-        return max(1, BATCH_BYTES // 4 // (N_VALUES + bins))
+        bins = N_VALUES + sum(recipe.descriptor.known_bins or NETWORK_BINS for recipe in self.recipes)
+        return max(1, min(BATCH_REGIONS, BATCH_BYTES // 4 // bins))
+
+    def batch_seconds(self, regions: int) -> float:
+        """Longer with many recipes, so that writing stays a small part; and in a long run, to log less."""
+        return max(BATCH_SECONDS, SECONDS_PER_SEGMENT * len(self.recipes), min(regions / 100_000, 10))
 
     @property
     def signature_key(self) -> str:

@@ -80,7 +80,7 @@ class Dispatcher:
         self,
         function: Callable[..., R],
         arguments: Callable[[Rows], tuple[Any, ...]],
-        rows: Rows,
+        rows: Rows | range,
         *,
         limit: int = MAX_BATCH,
         seconds: float = BATCH_SECONDS,
@@ -93,7 +93,7 @@ class Dispatcher:
             start = 0
             while start < len(rows):
                 fair_share = max((len(rows) - start) // (2 * self.cluster.size), FIRST_BATCH, size // 8)
-                batch = rows[start : start + min(size, fair_share, limit, MAX_BATCH)]
+                batch = np.asarray(rows[start : start + min(size, fair_share, limit, MAX_BATCH)])
                 start += len(batch)
                 yield batch
 

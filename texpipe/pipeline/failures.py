@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from texpipe.datasets.files import Files
 from texpipe.errors import InputError, TexpipeError, TransientError
+from texpipe.store import EMPTY as EMPTY
 
 LISTED_FAILURES = 100  # in JSON
 HOPELESS = 300  # images that fail before any succeeds
-EMPTY = "an empty patch"  # the reason of a patch in which no pixel counts. It has no row, but did not fail
 
 
 class Failure(NamedTuple):

@@ -1,12 +1,12 @@
 """Files that a verb writes. Each appears only when complete, and replaces nothing of the user's unasked."""
 
 import os
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from texpipe.drafts import draft_folder
 from texpipe.errors import InputError
 from texpipe.locations import check_writable
 
@@ -33,8 +33,8 @@ def check_output(target: Path, is_ours: Callable[[Path], bool], *, overwrite: bo
 def replacing(target: Path) -> Iterator[Path]:
     """A draft to write, which takes the place of `target` if the block ends well."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".texpipe-") as scratch:
-        yield (draft := Path(scratch, target.name))
+    with draft_folder(".texpipe-", target.parent) as scratch:
+        yield (draft := scratch / target.name)
         with draft.open("rb") as file:
             os.fsync(file.fileno())
         draft.replace(target)

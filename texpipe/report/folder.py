@@ -4,12 +4,14 @@ import hashlib
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from texpipe.datasets.names import REPORT_LEDGER
+from texpipe.drafts import draft_folder
 from texpipe.errors import TexpipeError
+
+DRAFT = ".texpipe-"
 
 
 def fill_folder(folder: Path, write: Callable[[Path], None]) -> Path:
@@ -19,8 +21,7 @@ def fill_folder(folder: Path, write: Callable[[Path], None]) -> Path:
     """
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".texpipe-", dir=folder) as temporary:
-            draft = Path(temporary)
+        with draft_folder(DRAFT, folder) as draft:
             write(draft)
             new = {path.name: _digest(path) for path in draft.iterdir()}
             ours = _unchanged(folder)

@@ -1,13 +1,16 @@
 """Which recipes a dataset was last extracted with, and which of its regions failed."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from texpipe.images.decoding import Decoding
+from texpipe.store import EMPTY
+from texpipe.store.located import Located
+from texpipe.store.matching import first_places
 from texpipe.store.segments import DIGEST
 from texpipe.store.snapshots import options_of
 from texpipe.store.state import Bundle, Json
@@ -22,10 +25,33 @@ class Record:
     recipes: dict[str, Json] = field(default_factory=dict)  # canonical spec -> {"key", "terms"}
     failures: pa.Table = field(default_factory=FAILURE_SCHEMA.empty_table)
 
-    def failed(self, spec: str, keys: pa.Array) -> NDArray[np.bool_]:
-        """Which regions cannot be read, or failed with this spec while they had the same content."""
-        known = self.failures.filter(pc.equal(self.failures["spec"], spec))["key"].combine_chunks()
-        return np.asarray(pc.or_(keys.is_null(), pc.is_in(keys, known)))
+
+class Counts(NamedTuple):
+    """Of a dataset's regions. The rest are empty patches."""
+
+    rows: int
+    failed: int
+    to_do: int
+    first_to_do: int | None
+
+
+def count_rows(located: Located, record: Record, spec: str) -> Counts:
+    """A region has failed if it cannot be read, or failed with this spec while it had the same content."""
+    failures = record.failures.filter(pc.equal(record.failures["spec"], spec))
+    known, real = failures["key"].combine_chunks(), np.append(pc.not_equal(failures["reason"], EMPTY), False)
+    rows, failed, to_do, first = 0, 0, 0, None
+    for span, keys in located.snapshot.keys.pieces():
+        lacking = np.flatnonzero(~located.select(span).found)
+        rows += len(keys) - len(lacking)
+        if len(lacking):
+            readable, places = (
+                np.asarray(keys.take(lacking).is_valid()),
+                first_places(keys.take(lacking), known),
+            )
+            failed += int((~readable | real[places]).sum())
+            to_do += len(outstanding := span.start + lacking[readable & (places < 0)])
+            first = int(outstanding[0]) if first is None and to_do else first
+    return Counts(rows, failed, to_do, first)
 
 
 def load_record(store: Store, dataset: str) -> Record:
@@ -43,12 +69,14 @@ def load_record(store: Store, dataset: str) -> Record:
     return Record(recipes, failures.filter(pc.is_in(failures["spec"], pa.array(list(recipes), pa.string()))))
 
 
-def commit_record(store: Store, dataset: str, record: Record, generation: int | None) -> None:
+def write_record(store: Store, dataset: str, record: Record) -> Bundle:
     objects = {FAILURES: parquet(record.failures)}
-    bundle = store.write("extractions", dataset, objects, {"recipes": record.recipes})
-    store.log.commit(
-        [bundle], [each.folder for each in _obsolete(store, dataset, record)], generation=generation
-    )
+    return store.write("extractions", dataset, objects, {"recipes": record.recipes})
+
+
+def commit_record(store: Store, dataset: str, record: Record, generation: int) -> None:
+    obsolete = [each.folder for each in _obsolete(store, dataset, record)]
+    store.log.commit([write_record(store, dataset, record)], obsolete, generation=generation)
 
 
 def _obsolete(store: Store, dataset: str, record: Record) -> list[Bundle]:
@@ -57,7 +85,7 @@ def _obsolete(store: Store, dataset: str, record: Record) -> list[Bundle]:
         bundle.meta["recipes"] for bundle in store.state.of_kind("extractions") if bundle.name != dataset
     ]
     before = load_record(store, dataset).recipes
-    obsolete = _keys([before]) - _keys([record.recipes, *others])
+    obsolete = recipe_keys([before]) - recipe_keys([record.recipes, *others])
     return [
         bundle
         for bundle in store.state.bundles.values()
@@ -65,6 +93,7 @@ def _obsolete(store: Store, dataset: str, record: Record) -> list[Bundle]:
     ]
 
 
-def _keys(records: list[dict[str, Json]]) -> set[str | None]:
+def recipe_keys(records: list[dict[str, Json]]) -> set[str | None]:
+    """The names of the segments and models of some records' recipes."""
     recipes = [recipe for record in records for recipe in record.values()]
     return {key for recipe in recipes for key in (recipe["key"], recipe["terms"].get("model"))}

@@ -1,15 +1,10 @@
 """Which of a store's datasets a source is, when the user gives it no name."""
 
-import os
 from dataclasses import replace
 from itertools import count
 
-import pyarrow as pa
-
 from texpipe.datasets.options import CHOICES, GLOBS, DatasetOptions
-from texpipe.locations import is_remote
-from texpipe.store.selection import first_places
-from texpipe.store.snapshots import MANIFEST, options_of
+from texpipe.store.snapshots import options_of
 from texpipe.store.state import Bundle
 from texpipe.store.store import Store
 
@@ -20,35 +15,30 @@ def different_reading(first: DatasetOptions, second: DatasetOptions) -> list[str
     return [key for key in keys if repr(getattr(first, key)) != repr(getattr(second, key))]
 
 
+def known_datasets(store: Store) -> dict[str, Bundle]:
+    """Each one's manifest; or, while a repair has yet to replace that, what the repair knows of it."""
+    bundles = [*store.state.of_kind("repairs"), *store.state.of_kind("manifests")]
+    return {bundle.name: bundle for bundle in bundles if "options" in bundle.meta}
+
+
 def same_source(store: Store, options: DatasetOptions) -> Bundle | None:
+    """A dataset that the user named is changed only under that name, though it may be refreshed without."""
+    known = known_datasets(store)
     if options.name is not None:
-        return store.state.named("manifests", options.name)
-    return next((b for b in _replaceable(store, options) if options_of(b).location == options.location), None)
+        return known.get(options.name)
+    for bundle in known.values():
+        if bundle.meta["options"]["location"] == options.location:
+            held = options_of(bundle)
+            if held.name is None or replace(options, name=held.name) == held:
+                return bundle
+    return None
 
 
-def name_for(store: Store, options: DatasetOptions, default: str, images: pa.Table) -> str:
-    """A dataset keeps its name when it moves, and never takes that of an unrelated namesake."""
+def name_for(store: Store, options: DatasetOptions, default: str) -> str:
+    """Another place never takes over a name, however alike its images: the first may be merely offline."""
     if options.name is not None:
         return options.name
     if known := same_source(store, options):
         return known.name
-    for other in _replaceable(store, options):
-        location = options_of(other).location
-        vanished = not is_remote(location) and not os.path.exists(location)
-        if vanished or other.name == default:
-            before = store.read_table(other, MANIFEST, ["id", "label", "content"])
-            kept = first_places(before["content"].combine_chunks(), images["content"].combine_chunks()) >= 0
-            if kept.mean() > 0.5 if vanished else before == images.select(before.column_names):
-                return other.name
-    names = (default if n == 1 else f"{default}-{n}" for n in count(1))
-    return next(name for name in names if store.state.named("manifests", name) is None)
-
-
-def _replaceable(store: Store, options: DatasetOptions) -> list[Bundle]:
-    """A dataset that the user named is changed only under that name, though it may be refreshed without."""
-    return [
-        bundle
-        for bundle in store.state.of_kind("manifests")
-        if (held := options_of(bundle)).name is None
-        or replace(options, location=held.location, name=held.name) == held
-    ]
+    taken, names = known_datasets(store), (default if n == 1 else f"{default}-{n}" for n in count(1))
+    return next(name for name in names if name not in taken)

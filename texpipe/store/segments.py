@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from texpipe.store.state import Bundle, Json
 from texpipe.store.store import Store, parquet
@@ -19,11 +19,12 @@ DIGEST = pa.binary(16)
 # A region is a square of an image; size 0 is the whole image.
 INDEX_SCHEMA = pa.schema({"content": DIGEST, "top": pa.int32(), "left": pa.int32(), "size": pa.int32()})
 SECONDS = "seconds"  # a further column: what describing the row took. Older segments lack it
+VALUE = "value"  # a further column, for the objects of a label image: which one the row describes
 CHUNK_BYTES = 4 << 20
 
 
 def region_keys(regions: pa.Table) -> pa.Array:
-    """16 bytes that identify each region: its image's content hash, with its square mixed in."""
+    """16 bytes that identify each region: its image's content hash, with its square and value mixed in."""
     content = regions["content"].combine_chunks()
     if not len(content):
         return content
@@ -34,12 +35,19 @@ def region_keys(regions: pa.Table) -> pa.Array:
     )
     for column, name in enumerate(INDEX_SCHEMA.names[1:]):
         words[:, column] ^= regions[name].to_numpy().astype("<u4")
+    if VALUE in regions.column_names:
+        words[:, 3] ^= regions[VALUE].fill_null(0).to_numpy().astype("<u4")
     keys = pa.Array.from_buffers(DIGEST, len(content), [None, pa.py_buffer(words)])
     return pc.if_else(content.is_valid(), keys, None) if content.null_count else keys
 
 
-def chunk_rows(n_bins: int) -> int:
-    return max(1, CHUNK_BYTES // (4 * n_bins))
+def chunk_rows(n_bins: int, dtype: DTypeLike) -> int:
+    return max(1, CHUNK_BYTES // (np.dtype(dtype).itemsize * n_bins))
+
+
+def dtype_of(segment: Bundle) -> np.dtype[Any]:
+    """float32, or float64 for a recipe that needs it."""
+    return np.dtype(str(segment.meta.get("dtype", "float32")))
 
 
 def write_segment(store: Store, key: str, regions: pa.Table, features: Features, meta: Json) -> Bundle:
@@ -47,7 +55,7 @@ def write_segment(store: Store, key: str, regions: pa.Table, features: Features,
     from zarr.codecs import Crc32cCodec, ZstdCodec
 
     rows, n_bins = features.shape
-    chunk = min(rows, chunk_rows(n_bins))
+    chunk = min(rows, chunk_rows(n_bins, features.dtype))
     # Encoded in memory, so that each object is hashed for the log without reading it back.
     encoded: dict[str, Any] = {}
     zarr.create_array(
@@ -60,7 +68,8 @@ def write_segment(store: Store, key: str, regions: pa.Table, features: Features,
     )
     objects = {name: buffer.to_bytes() for name, buffer in encoded.items()}
     objects[INDEX] = parquet(regions)
-    return store.write("segments", key, objects, meta | {"rows": rows, "n_bins": n_bins, "chunk_rows": chunk})
+    shape = {"rows": rows, "n_bins": n_bins, "chunk_rows": chunk, "dtype": features.dtype.name}
+    return store.write("segments", key, objects, meta | shape)
 
 
 def read_rows(store: Store, segment: Bundle, offsets: Rows) -> Iterator[tuple[Rows, Features]]:

@@ -1,17 +1,18 @@
 """Where the features of some regions lie. Small enough to send to a worker, which then reads them."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from texpipe.store.segments import DIGEST, INDEX, SECONDS, Features, Rows, read_rows, region_keys
+from texpipe.store.matching import first_places, places_among
+from texpipe.store.segments import INDEX, SECONDS, Features, Rows, dtype_of, read_rows, region_keys
 from texpipe.store.state import Bundle
 from texpipe.store.store import Store
+
+__all__ = ["Selection", "concatenate", "first_places", "indexes", "read_index", "select"]
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Selection:
                     yield positions[part], features
 
     def read(self) -> Features:
-        features = np.empty((len(self), self.n_bins), np.float32)
+        features = np.empty((len(self), self.n_bins), dtype_of(self.segments[0]))
         for positions, block in self.blocks():
             features[positions] = block
         return features
@@ -77,8 +78,11 @@ def concatenate(parts: Sequence[Selection]) -> Selection:
 
 def read_index(store: Store, segments: Sequence[Bundle]) -> pa.Table:
     """The regions of one or more segments, laid end to end."""
-    with ThreadPoolExecutor(8) as pool:
-        return pa.concat_tables(pool.map(lambda segment: _index_of(store, segment), segments))
+    return pa.concat_tables(indexes(store, segments), promote_options="default")
+
+
+def indexes(store: Store, segments: Sequence[Bundle]) -> Iterator[pa.Table]:
+    return store.in_turn(lambda segment: _index_of(store, segment), segments)
 
 
 def _index_of(store: Store, segment: Bundle) -> pa.Table:
@@ -89,14 +93,7 @@ def _index_of(store: Store, segment: Bundle) -> pa.Table:
     return index.append_column(SECONDS, pa.array(typical))
 
 
-def first_places(keys: pa.Array, among: pa.Array) -> Rows:
-    """Where each key first occurs in `among`, or -1."""
-    places: Rows = pc.index_in(keys, among, skip_nulls=True).fill_null(-1).to_numpy().astype(np.int64)
-    return places
-
-
 def select(store: Store, recipe_key: str, keys: pa.Array) -> Selection:
     """Look regions up. Racing writers may each commit the same row; the first one stands."""
     segments = tuple(store.state.of_kind("segments", recipe_key))
-    stored = region_keys(read_index(store, segments)) if segments else pa.array([], DIGEST)
-    return Selection(store, segments, first_places(keys, stored))
+    return Selection(store, segments, places_among(keys, map(region_keys, indexes(store, segments))))

@@ -1,24 +1,32 @@
 """Datasets as the store keeps them: a manifest with content hashes, and the regions that it implies."""
 
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from texpipe.datasets.columns import check_text
 from texpipe.datasets.options import DatasetOptions
+from texpipe.errors import InputError
 from texpipe.recipes.patches import corners
-from texpipe.store.segments import Rows, region_keys
+from texpipe.store.matching import Matcher
+from texpipe.store.parts import PARTS, Part, bundles_of, list_of, parts_of
+from texpipe.store.segments import DIGEST, Rows, region_keys
 from texpipe.store.state import Bundle
-from texpipe.store.store import Store, parquet
+from texpipe.store.store import Store
 
-MANIFEST = "manifest.parquet"
+MAX_REGIONS = 20_000_000  # that are held at a time, at about 300 bytes each
+KEY_COLUMNS = ["content", "height", "width"]  # those that `Snapshot.keys` needs
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """`images` has the columns that docs/store.md gives for a manifest."""
+    """A dataset, or a part of one, in memory. `images` has the columns that docs/store.md gives."""
 
     name: str
     options: DatasetOptions
@@ -31,6 +39,7 @@ class Snapshot:
         if patch is None:
             zeros = np.zeros(len(self.images), np.int64)
             return np.arange(len(self.images)), zeros, zeros
+        check_size(self.options, self.images)
         shapes = list(
             zip(*(self.images[side].fill_null(0).to_pylist() for side in ("height", "width")), strict=True)
         )
@@ -66,15 +75,101 @@ class Snapshot:
         return pc.binary_join_element_wise(ids, "@", top, ",", left, "")
 
 
+@dataclass(frozen=True)
+class Parted:
+    """A dataset of any size. Only the list of its parts is in memory, unless it is asked for `whole`."""
+
+    store: Store
+    name: str
+    options: DatasetOptions
+    parts: tuple[Part, ...]
+
+    @property
+    def n_images(self) -> int:
+        return sum(part.images for part in self.parts)
+
+    def pieces(self, columns: list[str] | None = None) -> Iterator[tuple[int, Snapshot]]:
+        """Each part, with the number of its first image."""
+        tables = self.store.in_turn(lambda part: part.read(self.store, columns), self.parts)
+        starts = accumulate((part.images for part in self.parts), initial=0)
+        for start, images in zip(starts, tables, strict=False):
+            yield start, Snapshot(self.name, self.options, images)
+
+    @cached_property
+    def whole(self) -> Snapshot:
+        images = pa.concat_tables(piece.images for _, piece in self.pieces())
+        check_text(images)
+        return Snapshot(self.name, self.options, images.combine_chunks())
+
+    @cached_property
+    def keys(self) -> Matcher:
+        """Those of the regions, in a piece for each part."""
+        return Matcher(piece.keys for _, piece in self.pieces(KEY_COLUMNS))
+
+    def holding(self, regions: Rows) -> Iterator[tuple[int, Snapshot, Rows]]:
+        """Each part with some of ascending `regions`: its first image, itself, and those regions in it."""
+        owners = np.searchsorted(self._starts[1], regions, "right") - 1
+        for owner, first, count in zip(
+            *np.unique(owners, return_index=True, return_counts=True), strict=True
+        ):
+            piece = Snapshot(self.name, self.options, self.parts[owner].read(self.store))
+            yield int(self._starts[0, owner]), piece, regions[first : first + count] - self._starts[1, owner]
+
+    def about(self, regions: Rows) -> pa.Table:
+        """The `id`, `key` and `image` of some ascending regions."""
+        schema = pa.schema({"id": pa.string(), "key": DIGEST, "image": pa.int64()})
+        tables = [
+            pa.table(
+                [piece.region_ids.take(own), piece.keys.take(own), start + piece.layout[0][own]],
+                schema=schema,
+            )
+            for start, piece, own in self.holding(regions)
+        ]
+        return pa.concat_tables([schema.empty_table(), *tables])
+
+    @cached_property
+    def _starts(self) -> Rows:
+        """The first image, and the first region, of each part."""
+        images = np.cumsum([0, *(part.images for part in self.parts[:-1])])
+        return np.array([images, [span.start for span in self.keys.spans]])
+
+
+def check_size(options: DatasetOptions, images: pa.Table) -> None:
+    if options.patch is not None:
+        sides = (images[side].fill_null(0).to_numpy().astype(float) for side in ("height", "width"))
+        rows, columns = (
+            np.maximum(side - options.patch, 0) // (options.stride or options.patch) + 1 for side in sides
+        )
+        if (patches := int(rows @ columns)) > MAX_REGIONS:
+            raise InputError(
+                f"that makes {patches:,} patches of {len(images):,} images, and the limit is "
+                f"{MAX_REGIONS:,}; raise the stride"
+            )
+
+
 def options_of(manifest: Bundle) -> DatasetOptions:
-    return DatasetOptions(**manifest.meta["options"])
+    saved = {key: value for key, value in manifest.meta["options"].items() if value is not None}
+    if later := sorted(saved.keys() - {field.name for field in fields(DatasetOptions)}):
+        raise InputError(f"dataset {manifest.name!r} is read with the option {later[0]}; upgrade texpipe")
+    return DatasetOptions(**saved)
+
+
+def open_snapshot(store: Store, manifest: Bundle) -> Parted:
+    return Parted(store, manifest.name, options_of(manifest), tuple(parts_of(store, manifest)))
 
 
 def load_snapshot(store: Store, manifest: Bundle) -> Snapshot:
-    return Snapshot(manifest.name, options_of(manifest), store.read_table(manifest, MANIFEST))
+    return open_snapshot(store, manifest).whole
 
 
-def commit_snapshot(store: Store, snapshot: Snapshot, generation: int) -> None:
-    meta = {"options": vars(snapshot.options), "images": len(snapshot.images)}
-    bundle = store.write("manifests", snapshot.name, {MANIFEST: parquet(snapshot.images)}, meta)
-    store.log.commit([bundle], generation=generation)
+def written(store: Store, parts: Sequence[Part]) -> tuple[Part, ...]:
+    return tuple(store.in_turn(lambda part: part.written(store), parts))
+
+
+def commit_snapshot(snapshot: Parted, generation: int) -> None:
+    """Its parts must be `written`."""
+    store, parts = snapshot.store, snapshot.parts
+    digest = hashlib.sha256("".join(part.digest for part in parts).encode()).hexdigest()[:32]
+    meta = {"options": vars(snapshot.options), "images": snapshot.n_images, "digest": digest}
+    bundle = store.write("manifests", snapshot.name, {PARTS: list_of(parts)}, meta)
+    store.log.commit([bundle], needs=[each.folder for each in bundles_of(parts)], generation=generation)

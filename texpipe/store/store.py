@@ -3,7 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,10 +15,11 @@ import pyarrow.parquet as pq
 from texpipe.errors import InputError
 from texpipe.locations import absolute, is_remote
 from texpipe.store.log import ENTRIES, Log, damage, path_of, unseal
-from texpipe.store.objects import Objects, unique_name
+from texpipe.store.objects import Objects
 from texpipe.store.state import Bundle, Json, Kind, State
+from texpipe.store.unique import unique_name
 
-FORMAT = 1
+FORMAT = 2
 MARKER = "texpipe-store.json"
 MARKER_TEXT = json.dumps({"texpipe_store_format": FORMAT}).encode()
 
@@ -35,36 +37,37 @@ class Store:
     @classmethod
     def open(cls, location: str | os.PathLike[str], *, create: bool = False) -> Store:
         store = cls(absolute(location))
-        if not store.has_marker(create=create):
+        if not store.read_format(create=create):
             raise damage(store.location, MARKER, "missing or damaged")
         return store
 
-    def has_marker(self, *, create: bool = False) -> bool:
-        """Whether the format marker is intact. Refuses, untouched, what is not a store of this format."""
+    def read_format(self, *, create: bool = False) -> int:
+        """0 if the marker is damaged. Refuses, untouched, what is no store or one of a later format."""
         if not is_remote(self.location):
             if create:
                 with suppress(FileExistsError):  # also when another run has just made it
                     os.makedirs(self.location)
             if not os.path.isdir(self.location):
                 raise InputError(f"there is no store at {self.location}")
-        if self.objects.get(MARKER) is None and not set(self.objects.children()) - _HARMLESS:
-            if not create:
-                raise InputError(f"there is no store at {self.location}")
-            self.objects.create(MARKER, MARKER_TEXT)
-        marker = self.objects.get(MARKER)
+        if (marker := self.objects.get(MARKER)) is None:
+            if not set(self.objects.children()) - _HARMLESS:
+                if not create:
+                    raise InputError(f"there is no store at {self.location}")
+                self.objects.create(MARKER, MARKER_TEXT)
+            marker = self.objects.get(MARKER)
         found = 0
         with suppress(ValueError, KeyError, TypeError):
             found = int(json.loads(marker or b"")["texpipe_store_format"])
         if found > FORMAT:
             raise InputError(
-                f"{self.location}/{MARKER} declares store format {found}, and this texpipe reads format "
-                f"{FORMAT}; upgrade texpipe"
+                f"{self.location}/{MARKER} declares store format {found}, and this texpipe reads formats "
+                f"up to {FORMAT}; upgrade texpipe"
             )
-        if found != FORMAT and unseal(self.objects.get(path_of(ENTRIES, 1)), 1) is None:
+        if found < 1 and unseal(self.objects.get(path_of(ENTRIES, 1)), 1) is None:
             raise InputError(
                 f"{self.location} is not a texpipe store; give a store, or a new or empty folder"
             )
-        return found == FORMAT
+        return max(found, 0)
 
     @property
     def objects(self) -> Objects:
@@ -99,8 +102,21 @@ class Store:
             raise damage(self.location, f"{bundle.folder}/{name}", data)
         return data
 
+    def in_turn[J, R](self, request: Callable[[J], R], jobs: Iterable[J]) -> Iterator[R]:
+        """`map`, a few requests ahead where each has a server's latency."""
+        if is_remote(self.location):
+            with ThreadPoolExecutor(8) as pool:
+                yield from pool.map(request, jobs, buffersize=8)
+        else:
+            yield from map(request, jobs)
+
     def read_table(self, bundle: Bundle, name: str, columns: list[str] | None = None) -> pa.Table:
-        return pq.ParquetFile(pa.BufferReader(self.read(bundle, name))).read(columns, use_threads=False)
+        return from_parquet(self.read(bundle, name), columns)
+
+
+def from_parquet(data: bytes, columns: list[str] | None = None) -> pa.Table:
+    """Of `columns`, those that the table has."""
+    return pq.ParquetFile(pa.BufferReader(data)).read(columns, use_threads=False)
 
 
 def parquet(table: pa.Table) -> bytes:

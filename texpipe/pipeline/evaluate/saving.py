@@ -8,9 +8,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from texpipe.catalog.experiment import DEFAULT_REPORTS
+from texpipe.drafts import sweep
 from texpipe.pipeline.evaluate.run import Evaluation
 from texpipe.pipeline.monitor import Monitor
-from texpipe.report.folder import fill_folder
+from texpipe.report.folder import DRAFT, fill_folder
 
 
 def save(
@@ -36,6 +37,7 @@ def save(
 
 def new_folder(parent: Path, name: str) -> Path:
     """A folder for one run's results that no other run has."""
+    sweep(f"*/{DRAFT}", parent)
     stem = re.sub(r"[^\w.-]+", "-", name)[:80] + time.strftime("-%Y%m%d-%H%M%S")
     for number in count(1):
         folder = parent / (stem if number == 1 else f"{stem}-{number}")

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from texpipe.drafts import draft_folder
 from texpipe.errors import InputError
 from texpipe.locations import check_writable
 from texpipe.pipeline.export.stored import StoredFeatures
@@ -40,11 +40,11 @@ def check_target(target: Path, *, overwrite: bool) -> None:
 def export(features: StoredFeatures, target: Path, monitor: Monitor) -> None:
     """The target appears, or replaces an earlier one, only when it is complete."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".texpipe-export-") as scratch:
-        partial = Path(scratch, "new")
+    with draft_folder(".texpipe-export-", target.parent) as scratch:
+        partial = scratch / "new"
         _WRITERS[target.suffix.lower()](features, partial, lambda done: monitor.progress(done, len(features)))
         if target.is_dir():
-            shutil.move(target, Path(scratch, "old"))
+            shutil.move(target, scratch / "old")
         partial.replace(target)
 
 
@@ -84,8 +84,8 @@ def _write_zarr(features: StoredFeatures, path: Path, progress: Progress) -> Non
     array = zarr.create_array(
         path,
         shape=(len(features), features.n_bins),
-        chunks=(min(len(features), chunk_rows(features.n_bins)), features.n_bins),
-        dtype="float32",
+        chunks=(min(len(features), chunk_rows(features.n_bins, features.dtype)), features.n_bins),
+        dtype=features.dtype,
         compressors=[ZstdCodec(level=1), Crc32cCodec()],
         attributes={"dataset": features.dataset, "recipe": features.recipe, "index": ZARR_INDEX},
         config={"write_empty_chunks": True},
@@ -93,7 +93,7 @@ def _write_zarr(features: StoredFeatures, path: Path, progress: Progress) -> Non
     for start, part in features.parts():
         progress(start)
         array[start : start + len(part)] = part.read()
-    _write_tables(features, iter([features.index]), path / ZARR_INDEX, lambda _: None)
+    _write_tables(features, features.indexes(), path / ZARR_INDEX, lambda _: None)
 
 
 _WRITERS = {".parquet": _write_parquet, ".zarr": _write_zarr}

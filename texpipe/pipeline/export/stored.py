@@ -12,35 +12,63 @@ from numpy.typing import NDArray
 
 from texpipe.descriptors.registry import descriptor
 from texpipe.errors import InputError, unknown
-from texpipe.store.extractions import load_record
-from texpipe.store.segments import Features
-from texpipe.store.selection import Selection, select
-from texpipe.store.snapshots import load_snapshot
+from texpipe.spool import regrouped
+from texpipe.store.extractions import count_rows, load_record
+from texpipe.store.located import Located, locate
+from texpipe.store.segments import Features, dtype_of
+from texpipe.store.selection import Selection
+from texpipe.store.snapshots import KEY_COLUMNS, Snapshot, open_snapshot
 from texpipe.store.state import Json
 from texpipe.store.store import Store
 
 if TYPE_CHECKING:
     import dask.array
 
-BLOCK_BYTES = 64 << 20
+BLOCK_BYTES = 32 << 20
+BLOCK_ROWS = 32_768
+_INDEXED = ["id", "label", "group", "attributes", *KEY_COLUMNS]
 
 
 @dataclass(frozen=True)
 class StoredFeatures:
     """One descriptor's features for one dataset, in manifest order, without the regions that failed."""
 
-    dataset: str
     recipe: Json
-    index: pa.Table  # id, label, group, top and left for patches, and the dataset's own columns
-    selection: Selection
-    omitted: int
+    located: Located
+    rows: int
 
     def __len__(self) -> int:
-        return len(self.index)
+        return self.rows
+
+    @property
+    def dataset(self) -> str:
+        return self.located.snapshot.name
+
+    @property
+    def store(self) -> Store:
+        return self.located.snapshot.store
+
+    @property
+    def omitted(self) -> int:
+        return len(self.located.snapshot.keys) - self.rows
 
     @property
     def n_bins(self) -> int:
-        return self.selection.n_bins
+        return int(self.located.segments[0].meta["n_bins"])
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return dtype_of(self.located.segments[0])
+
+    @cached_property
+    def index(self) -> pa.Table:
+        """id, label, group, top and left for patches, and the dataset's own columns."""
+        return pa.concat_tables(self.indexes())
+
+    @cached_property
+    def selection(self) -> Selection:
+        [(_, whole)] = self.located.blocks(self.rows)
+        return whole
 
     @cached_property
     def ids(self) -> NDArray[Any]:
@@ -54,7 +82,7 @@ class StoredFeatures:
         return self.selection.read()
 
     def to_arrow(self) -> pa.Table:
-        """The index with a `features` column of fixed-size float32 lists."""
+        """The index with a `features` column of fixed-size lists."""
         return pa.concat_tables(self.tables())
 
     def to_dask(self) -> dask.array.Array:
@@ -63,7 +91,7 @@ class StoredFeatures:
         from dask.delayed import delayed
 
         chunks = [
-            dask.array.from_delayed(delayed(part.read)(), (len(part), self.n_bins), np.float32)
+            dask.array.from_delayed(delayed(part.read)(), (len(part), self.n_bins), self.dtype)
             for _, part in self.parts()
         ]
         array: dask.array.Array = dask.array.concatenate(chunks)
@@ -71,18 +99,25 @@ class StoredFeatures:
 
     @property
     def part_rows(self) -> int:
-        return min(len(self), max(1, BLOCK_BYTES // (4 * self.n_bins)))
+        return min(len(self), BLOCK_ROWS, max(1, BLOCK_BYTES // (self.dtype.itemsize * self.n_bins)))
 
     def parts(self) -> Iterator[tuple[int, Selection]]:
         """Consecutive runs of rows that each fit in memory, with the row at which each starts."""
-        for start in range(0, len(self), self.part_rows):
-            yield start, self.selection.take(np.arange(start, min(start + self.part_rows, len(self))))
+        for number, (_, part) in enumerate(self.located.blocks(self.part_rows)):
+            yield number * self.part_rows, part
+
+    def indexes(self) -> Iterator[pa.Table]:
+        """`index`, for each of `parts`."""
+        snapshot = self.located.snapshot
+        pieces = zip(snapshot.pieces(_INDEXED), snapshot.keys.spans, strict=True)
+        tables = (index_of(piece).filter(self.located.select(span).found) for (_, piece), span in pieces)
+        return regrouped(tables, self.part_rows)
 
     def tables(self) -> Iterator[pa.Table]:
         """`to_arrow`, a part at a time."""
-        for start, part in self.parts():
+        for index, (_, part) in zip(self.indexes(), self.parts(), strict=True):
             features = pa.FixedSizeListArray.from_arrays(part.read().ravel(), self.n_bins)
-            yield self.index.slice(start, len(part)).add_column(2, "features", features)
+            yield index.add_column(2, "features", features)
 
 
 @dataclass(frozen=True)
@@ -110,21 +145,17 @@ class FeatureStore:
                 f"dataset {name!r} was not extracted with {spec}; run texpipe extract. It has:{held}"
             )
         [manifest] = self.store.state.of_kind("manifests", name)
-        snapshot = load_snapshot(self.store, manifest)
-        selection = select(self.store, record.recipes[stored]["key"], snapshot.keys)
-        outstanding = snapshot.region_ids.filter(~selection.found & ~record.failed(stored, snapshot.keys))
-        if len(outstanding):
+        located = locate(open_snapshot(self.store, manifest), record.recipes[stored]["key"])
+        counts = count_rows(located, record, stored)
+        if counts.to_do:
+            example = located.snapshot.about(np.array([counts.first_to_do]))["id"][0]
             raise InputError(
-                f"{len(outstanding):,} rows of dataset {name!r}, such as {outstanding[0]}, have no {spec} "
+                f"{counts.to_do:,} rows of dataset {name!r}, such as {example}, have no {spec} "
                 "features yet; run texpipe extract"
             )
-        if not selection.found.any():
+        if not counts.rows:
             raise InputError(f"every image of dataset {name!r} failed with {spec}; texpipe status says why")
-        rows = np.flatnonzero(selection.found)
-        index = _index(snapshot.regions, patches=snapshot.options.patch is not None).take(rows)
-        return StoredFeatures(
-            name, record.recipes[stored]["terms"], index, selection.take(rows), len(selection) - len(rows)
-        )
+        return StoredFeatures(record.recipes[stored]["terms"], located, counts.rows)
 
     def _dataset(self, name: str | None) -> str:
         names = self.datasets
@@ -143,7 +174,8 @@ def open_store(location: str | os.PathLike[str]) -> FeatureStore:
     return FeatureStore(Store.open(location))
 
 
-def _index(regions: pa.Table, *, patches: bool) -> pa.Table:
+def index_of(snapshot: Snapshot) -> pa.Table:
+    regions, patches = snapshot.regions, snapshot.options.patch is not None
     index = regions.select(["id", "label", "group", *(["top", "left"] if patches else [])])
     if "attributes" in regions.column_names:
         own = pa.Table.from_struct_array(regions["attributes"])

@@ -1,35 +1,35 @@
-"""Work to do is what is wanted minus what is logged. Workers write segments, and the driver commits them."""
+"""Computing what a plan asks for. Workers write segments, and the driver commits them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from texpipe.cluster.tasks import Crash
 from texpipe.datasets.files import Files
 from texpipe.pipeline.batches import Order, describe
-from texpipe.pipeline.dispatch import BATCH_SECONDS, Dispatcher
+from texpipe.pipeline.dispatch import Dispatcher
+from texpipe.pipeline.extract.plan import Plan, StandIns, Wish
 from texpipe.pipeline.extract.tiles import Tiling, describe_large
 from texpipe.pipeline.failures import EMPTY, EarlyStop, Failure
+from texpipe.pipeline.marks import Marks
 from texpipe.pipeline.regions import COLUMNS, regions_of
 from texpipe.pipeline.scan.run import Scan
 from texpipe.recipes.recipe import Recipe
 from texpipe.recipes.road import in_order
+from texpipe.spool import Spool
 from texpipe.store.segments import Rows
-from texpipe.store.selection import first_places, select
-from texpipe.store.snapshots import Snapshot
 from texpipe.store.store import Store
 
 Shape = tuple[int, int]
 Wanted = Mapping[Recipe, NDArray[np.bool_]]
 
-SECONDS_PER_SEGMENT = 0.1  # a batch with many recipes runs longer, so that writing stays a small part
-
 
 @dataclass
 class Computed:
-    attempted: NDArray[np.bool_]  # regions that lacked something
+    attempted: Marks  # images that lacked something
     failures: dict[Recipe, dict[int, str]] = field(default_factory=dict)  # region -> reason
 
     def reasons(self) -> dict[int, str]:
@@ -40,78 +40,84 @@ class Computed:
 
 def compute(scan: Scan, wanted: Wanted, store: Store, dispatcher: Dispatcher) -> Computed:
     """Make the store hold each recipe for the regions where its mask is true."""
-    snapshot = scan.snapshot
-    recipes = in_order(wanted)
-    store.log.refresh()
-    found = np.stack([select(store, scan.bound(r).key, snapshot.keys).found for r in recipes], 1)
-    missing = np.stack([wanted[r] for r in recipes], 1) & ~found
-    computed = Computed(np.asarray(missing.any(axis=1)), {recipe: {} for recipe in recipes})
-    rows = np.flatnonzero(computed.attempted)
-    # Identical content is computed once, at its first region.
-    keys = snapshot.keys.take(rows)
-    copies = first_places(keys, keys)
-    first = np.where(copies < 0, -1, rows[copies])
-    needed = np.zeros_like(missing)
-    for index in range(len(recipes)):
-        needed[first[missing[rows, index] & (first >= 0)], index] = True
+
+    def wish(mask: NDArray[np.bool_]) -> Wish:
+        return lambda span, _: mask[span]
+
+    return fulfil(scan, {recipe: wish(mask) for recipe, mask in wanted.items()}, store, dispatcher)
+
+
+def fulfil(scan: Scan, wishes: Mapping[Recipe, Wish], store: Store, dispatcher: Dispatcher) -> Computed:
+    """`compute`, with no array as long as the dataset."""
+    snapshot, recipes = scan.parted, in_order(wishes)
     order = Order(store, snapshot.options, [*map(scan.bound, recipes)])
+    snapshot.store.log.refresh()
+    plan = Plan(snapshot, order, [StandIns(snapshot, scan.bound(r).key, wishes[r]) for r in recipes])
     # Where a recipe has rows, those that it lacks may well be just the ones that failed last time.
-    reasons = _Run(snapshot, order, needed, dispatcher, EarlyStop(armed=not found.any(0).all())).finish()
-    troubled = np.isin(first, [-1, *(row for row, _ in reasons)])
-    for row, stand_in in zip(rows[troubled].tolist(), first[troubled].tolist(), strict=True):
-        for index in np.flatnonzero(missing[row]).tolist():
-            if reason := scan.unreadable.get(int(snapshot.layout[0][row])) or reasons.get((stand_in, index)):
-                computed.failures[recipes[index]][row] = reason
+    reasons = _Run(plan.regions, order, dispatcher, EarlyStop(armed=not plan.begun.all())).finish()
+    computed = Computed(plan.attempted, {recipe: {} for recipe in recipes})
+    for region, image, index in plan.unreadable:
+        computed.failures[recipes[index]][region] = scan.unreadable[image]
+    troubled = np.array(sorted({region for region, _ in reasons}))
+    for rows, stand_ins in plan.pieces() if reasons else ():
+        near = troubled[np.minimum(np.searchsorted(troubled, stand_ins), len(troubled) - 1)]
+        for row, index in np.argwhere(near == stand_ins).tolist():
+            if reason := reasons.get((int(stand_ins[row, index]), index)):
+                computed.failures[recipes[index]][int(rows[row])] = reason
     return computed
 
 
 @dataclass
 class _Run:
-    snapshot: Snapshot
+    regions: Spool  # a plan's
     order: Order
-    needed: NDArray[np.bool_]  # regions x recipes
     dispatcher: Dispatcher
     stop: EarlyStop
     reasons: dict[tuple[int, int], str] = field(default_factory=dict)  # by region and recipe
 
     def finish(self) -> dict[tuple[int, int], str]:
-        large = self._describe(np.flatnonzero(self.needed.any(axis=1)))
+        large = self._describe()
         while large:
             size = self.dispatcher.cluster.size
             self._describe_large(large[:size])
             large = large[size:]
         return self.reasons
 
-    def _describe(self, rows: Rows) -> list[tuple[int, Shape]]:
-        regions, n_recipes = self.snapshot.regions.select(COLUMNS), len(self.order.recipes)
-        large: list[tuple[int, Shape]] = []
-        # Signatures are of whole images, and ride along only where those are decoded anyway.
-        unsigned = np.zeros(len(regions), bool)
-        if len(rows) and self.snapshot.options.patch is None:
-            unsigned = ~select(self.order.store, self.order.signature_key, self.snapshot.keys).found
+    def _arguments(self, batch: Rows) -> tuple[Order, pa.Table, NDArray[np.bool_], NDArray[np.bool_]]:
+        table = self.regions.run(batch)
+        needed = np.asarray(table["needed"].combine_chunks().flatten()).reshape(len(batch), -1)
+        return self.order, table.select(COLUMNS), needed, np.asarray(table["unsigned"])
+
+    def _describe(self) -> list[tuple[int, Shape]]:
+        """Returns the places in the plan of the images that are too large for a batch."""
+        count, large = len(self.regions), list[tuple[int, Shape]]()
         for batch, result in self.dispatcher.in_batches(
             describe,
-            lambda batch: (self.order, regions.take(batch), self.needed[batch], unsigned[batch]),
-            rows,
+            self._arguments,
+            range(count),
             limit=self.order.batch_limit,
-            seconds=max(BATCH_SECONDS, SECONDS_PER_SEGMENT * n_recipes),
+            seconds=self.order.batch_seconds(count),
         ):
             if isinstance(result, Crash):
-                self.reasons |= {(int(batch[0]), index): result.reason for index in range(n_recipes)}
+                region = self.regions["region"][int(batch[0])].as_py()
+                self.reasons |= {(region, index): result.reason for index in range(len(self.order.recipes))}
                 continue
             self.order.commit(result.segments)
             if self.stop.armed:
-                self.stop.see(self.snapshot.regions["id"].take(batch).to_pylist(), result.reasons)
-            self.reasons |= {(int(batch[i]), index): reason for i, index, reason in result.failures}
+                self.stop.see(self.regions.run(batch)["id"].to_pylist(), result.reasons)
+            if result.failures:
+                regions = self.regions.run(batch)["region"].to_pylist()
+                self.reasons |= {(regions[i], index): reason for i, index, reason in result.failures}
             large += [(int(batch[i]), shape) for i, shape in result.large]
         return large
 
     def _describe_large(self, large: list[tuple[int, Shape]]) -> None:
         tilings: dict[int, Tiling] = {}
-        for row, shape in large:
-            [region] = regions_of(self.snapshot.regions.take([row]))
-            tilings[row] = tiling = Tiling(region, shape)
-            for index in np.flatnonzero(self.needed[row]).tolist():
+        for place, shape in large:
+            table = self.regions.slice(place, 1)
+            [region] = regions_of(table)
+            tilings[table["region"][0].as_py()] = tiling = Tiling(region, shape)
+            for index in np.flatnonzero(table["needed"][0].as_py()).tolist():
                 tiling.want(index, self.order.recipes[index])
         describe_large(self.dispatcher, Files(self.order.options), list(tilings.values()))
         for row, tiling in tilings.items():

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from texpipe.cluster.connect import Cluster
 from texpipe.datasets.options import DatasetOptions
@@ -17,10 +16,12 @@ from texpipe.errors import InputError
 from texpipe.pipeline.dispatch import Dispatcher
 from texpipe.pipeline.extract.fit import fit
 from texpipe.pipeline.extract.record import extract_all
-from texpipe.pipeline.failures import LISTED_FAILURES, failed_only, failure_table
+from texpipe.pipeline.failures import LISTED_FAILURES, failed_only
+from texpipe.pipeline.marks import Marks
 from texpipe.pipeline.monitor import Monitor
 from texpipe.pipeline.scan.run import open_and_scan
 from texpipe.recipes.recipe import Recipe
+from texpipe.store.snapshots import Parted
 from texpipe.store.state import Json
 
 STATUSES = ["computed", "reused", "failed"]
@@ -30,25 +31,49 @@ STATUSES = ["computed", "reused", "failed"]
 class Extraction:
     """The counts are of images. One with any failed descriptor or patch counts as failed."""
 
-    dataset: str
-    store: str
+    snapshot: Parted
     specs: tuple[str, ...]
-    regions: int
     empty: int  # patches in which no pixel counts, which are skipped
-    images: pa.Table  # id, label, status, reason
+    worked_on: Marks  # images
+    reasons: dict[int, str]  # of the failed images
     failures: pa.Table  # id and reason of each failed region
 
     @property
+    def dataset(self) -> str:
+        return self.snapshot.name
+
+    @property
+    def store(self) -> str:
+        return self.snapshot.store.location
+
+    @property
+    def regions(self) -> int:
+        return len(self.snapshot.keys)
+
+    @property
     def computed(self) -> int:
-        return self._count("computed")
+        return len(self.worked_on) - int(self.worked_on.has(np.fromiter(self.reasons, np.int64)).sum())
 
     @property
     def reused(self) -> int:
-        return self._count("reused")
+        return self.snapshot.n_images - self.computed - self.failed
 
     @property
     def failed(self) -> int:
-        return self._count("failed")
+        return len(self.reasons)
+
+    @property
+    def images(self) -> pa.Table:
+        """The id, label, status and reason of every image."""
+        images = pa.concat_tables(piece.images for _, piece in self.snapshot.pieces(["id", "label"]))
+        status = np.where(
+            self.worked_on.has(np.arange(len(images))), *map(STATUSES.index, ["computed", "reused"])
+        )
+        reason = np.full(len(images), None)
+        status[list(self.reasons)] = STATUSES.index("failed")
+        reason[list(self.reasons)] = list(self.reasons.values())
+        images = images.append_column("status", pa.array(STATUSES).take(status))
+        return images.append_column("reason", pa.array(reason, pa.string()))
 
     def as_json(self) -> Json:
         about = {
@@ -56,19 +81,22 @@ class Extraction:
         }
         return about | {"failures": self.failures.slice(0, LISTED_FAILURES).to_pylist()}
 
-    def _count(self, status: str) -> int:
-        return int(pc.sum(pc.equal(self.images["status"], status)).as_py())
-
 
 def run_extraction(
-    dataset: DatasetOptions, descriptors: Sequence[str], store: str, cluster: Cluster, monitor: Monitor
+    dataset: DatasetOptions,
+    descriptors: Sequence[str],
+    store: str,
+    cluster: Cluster,
+    monitor: Monitor,
+    *,
+    prune: bool = False,
 ) -> Extraction:
     chosen = list(dict.fromkeys(map(descriptor, descriptors)))
     if not chosen:
         raise InputError("no descriptor was given")
     dispatcher = Dispatcher(cluster, monitor)
     opened, [scanned] = monitor.stage(
-        "read images", lambda: open_and_scan([dataset], store, dispatcher, unfitted(chosen))
+        "read images", lambda: open_and_scan([dataset], store, dispatcher, unfitted(chosen), prune=prune)
     )
     recipes = [
         monitor.stage(f"fit {each.name}", partial(fit, each, scanned, scanned.training, opened, dispatcher))
@@ -78,22 +106,16 @@ def run_extraction(
     ]
     computed = monitor.stage("describe images", lambda: extract_all(scanned, recipes, opened, dispatcher))
 
-    snapshot = scanned.snapshot
-    image_of, reasons = snapshot.layout[0], failed_only(lacking := computed.reasons())
-    status = np.full(len(snapshot.images), STATUSES.index("reused"))
-    reason = np.full(len(snapshot.images), None)
-    status[image_of[computed.attempted]] = status[scanned.described] = STATUSES.index("computed")
-    status[image_of[list(reasons)]] = STATUSES.index("failed")
-    reason[image_of[list(reasons)]] = list(reasons.values())
-    images = snapshot.images.select(["id", "label"]).append_column("status", pa.array(STATUSES).take(status))
+    reasons = dict(sorted(failed_only(lacking := computed.reasons()).items()))
+    failed, worked_on = scanned.parted.about(np.fromiter(reasons, np.int64)), computed.attempted
+    worked_on |= scanned.described
     return Extraction(
-        dataset=snapshot.name,
-        store=opened.location,
+        scanned.parted,
         specs=tuple(each.spec for each in chosen),
-        regions=len(image_of),
         empty=len(lacking) - len(reasons),
-        images=images.append_column("reason", pa.array(reason, pa.string())),
-        failures=failure_table(snapshot.region_ids, reasons),
+        worked_on=worked_on,
+        reasons=dict(zip(failed["image"].to_pylist(), reasons.values(), strict=True)),
+        failures=pa.table({"id": failed["id"], "reason": pa.array(reasons.values(), pa.string())}),
     )
 
 

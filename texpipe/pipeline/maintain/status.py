@@ -1,16 +1,15 @@
 """`texpipe status`: what a store holds."""
 
-from dataclasses import replace
-
 import pyarrow.compute as pc
 
 from texpipe.pipeline.failures import EMPTY
 from texpipe.pipeline.twins.signing import feature_segments
-from texpipe.store.extractions import load_record
-from texpipe.store.selection import select
-from texpipe.store.snapshots import load_snapshot
+from texpipe.store.extractions import count_rows, load_record
+from texpipe.store.located import locate
+from texpipe.store.parts import with_parts
+from texpipe.store.snapshots import open_snapshot
 from texpipe.store.state import Bundle, Json
-from texpipe.store.store import FORMAT, Store
+from texpipe.store.store import Store
 
 
 def status(location: str) -> Json:
@@ -25,10 +24,10 @@ def status(location: str) -> Json:
         recipe["bytes"] += segment.size
     return {
         "store": store.location,
-        "format": FORMAT,
+        "format": store.read_format(),
         "log_entries": state.number,
         "segments": len(feature_segments(state)),
-        "bytes": sum(bundle.size for bundle in state.bundles.values()),
+        "bytes": sum(bundle.size for bundle in with_parts(store, state.bundles.values())),
         "datasets": [
             _dataset(store, bundle) for bundle in sorted(state.of_kind("manifests"), key=lambda b: b.name)
         ],
@@ -37,23 +36,20 @@ def status(location: str) -> Json:
 
 
 def _dataset(store: Store, manifest: Bundle) -> Json:
-    snapshot, record = load_snapshot(store, manifest), load_record(store, manifest.name)
-    specs, empty = [], pc.equal(record.failures["reason"], EMPTY)
-    failures = record.failures.filter(pc.invert(empty))
-    real = replace(record, failures=failures)
+    snapshot, record = open_snapshot(store, manifest), load_record(store, manifest.name)
+    specs, labels = [], set[str]()
     for spec, recipe in sorted(record.recipes.items()):
-        found = select(store, recipe["key"], snapshot.keys).found
-        lacking, n_failed = (
-            int((each.failed(spec, snapshot.keys) & ~found).sum()) for each in (record, real)
-        )
-        rows = int(found.sum())
-        specs.append({"spec": spec, "rows": rows, "failed": n_failed, "to_do": len(found) - rows - lacking})
+        counts = count_rows(locate(snapshot, recipe["key"]), record, spec)
+        specs.append({"spec": spec, "rows": counts.rows, "failed": counts.failed, "to_do": counts.to_do})
+    for _, piece in snapshot.pieces(["label"]):
+        labels.update(piece.images["label"].unique().drop_null().to_pylist())
+    failures = record.failures.filter(pc.not_equal(record.failures["reason"], EMPTY))
     return {
         "name": snapshot.name,
         "location": snapshot.options.location,
-        "images": len(snapshot.images),
+        "images": snapshot.n_images,
         "regions": len(snapshot.keys),
-        "classes": pc.count_distinct(snapshot.images["label"]).as_py(),
+        "classes": len(labels),
         "specs": specs,
         "failures": failures.drop_columns("key").to_pylist(),
     }

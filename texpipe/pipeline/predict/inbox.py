@@ -24,6 +24,7 @@ from texpipe.datasets.options import DatasetOptions
 from texpipe.errors import NoImages, TexpipeError
 from texpipe.locations import check_writable
 from texpipe.pipeline.dispatch import Dispatcher
+from texpipe.pipeline.extract.compute import compute
 from texpipe.pipeline.failures import failed_only
 from texpipe.pipeline.monitor import Monitor
 from texpipe.pipeline.outputs import replacing
@@ -61,15 +62,22 @@ def predict_new(
         files = _publish(staged, ledgers, folder)
         _merge_small(ledgers)
         try:
-            extractor = scanned_for(model, dataset, store, Dispatcher(cluster, monitor))
+            scan = scanned_for(model, dataset, store, dispatcher := Dispatcher(cluster, monitor))
         except NoImages:
             return Delivery(files, None)
-        snapshot = extractor.joined.scans[0].snapshot
+        snapshot = scan.snapshot
         images, image_of = snapshot.images.select(_LEDGER.names).cast(_LEDGER), snapshot.layout[0]
         new = ~_in_ledgers(images, ledgers)
         name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:8]}"
-        tally = predict_rows(model, extractor, new[image_of], staged / f"{name}{suffix}", whole_images=True)
-        new[image_of[list(failed_only(extractor.reasons))]] = False  # the next run tries them again
+        wanted = dict.fromkeys(model.recipes, new[image_of])
+        reasons = monitor.stage(
+            "describe images", lambda: compute(scan, wanted, scan.parted.store, dispatcher)
+        ).reasons()
+        new[image_of[list(failed_only(reasons))]] = False  # the next run tries all their patches again
+        rows = new[image_of]
+        tally = predict_rows(
+            model, scan, lambda span, _: rows[span], reasons, staged / f"{name}{suffix}", dispatcher
+        )
         if new.any():
             _write_ledger(ledgers / f"{name}.parquet", images.filter(new))
         return Delivery(files + _publish(staged, ledgers, folder), tally)

@@ -15,7 +15,7 @@ from texpipe.store.state import Json
 
 
 def write_page(tally: Tally, folder: Path, command: str) -> Path:
-    model, snapshot = tally.model, tally.scan.snapshot
+    model, snapshot = tally.model, tally.scan.parted
     about = {
         "name": snapshot.name,
         "command": command,
@@ -50,7 +50,7 @@ def write_page(tally: Tally, folder: Path, command: str) -> Path:
 
 def _gallery(tally: Tally, name: str) -> list[Json]:
     table, training = tally.extremes[name], tally.model.training
-    jpegs = thumbnails(Files(tally.scan.snapshot.options), table)
+    jpegs = thumbnails(Files(tally.scan.parted.options), table)
     return [
         row
         | {

@@ -1,8 +1,9 @@
 """`texpipe predict`: describe what the store lacks, score it on the workers, and write rows as they come."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -10,22 +11,34 @@ import pyarrow as pa
 from texpipe.cluster.connect import Cluster
 from texpipe.datasets.options import DatasetOptions
 from texpipe.errors import InputError, TransientError
-from texpipe.models.interface import BLOCK_ROWS, Scored, pieces, score_all
+from texpipe.evaluation.statistics import Floats
+from texpipe.models.interface import BLOCK_ROWS, Scored, score_all
 from texpipe.pipeline.dispatch import Dispatcher
-from texpipe.pipeline.extract.extractor import Extractor
+from texpipe.pipeline.extract.compute import Computed, fulfil
+from texpipe.pipeline.extract.plan import Wish
+from texpipe.pipeline.extract.record import extract_all
 from texpipe.pipeline.failures import failed_only
+from texpipe.pipeline.marks import Marks
 from texpipe.pipeline.monitor import Monitor
 from texpipe.pipeline.outputs import TABLES, check_output, columns_in, table_writer
 from texpipe.pipeline.predict.model import TrainedModel
 from texpipe.pipeline.predict.tally import Tally
-from texpipe.pipeline.scan.joined import Chosen, JoinedScans
+from texpipe.pipeline.regions import COLUMNS
+from texpipe.pipeline.scan.joined import Chosen
 from texpipe.pipeline.scan.run import Scan, open_and_scan
-from texpipe.pipeline.tables import OnWorkers, StoredTable
+from texpipe.pipeline.tables import StoredTable
 from texpipe.pipeline.targets import find_column, values_of
-from texpipe.store.segments import Rows
+from texpipe.spool import regrouped
+from texpipe.store.located import Located, locate
+from texpipe.store.selection import Selection
+from texpipe.store.snapshots import KEY_COLUMNS, Parted, Snapshot
+
+if TYPE_CHECKING:
+    from distributed import Future
 
 DECISION = ["predicted", "confidence", "novelty", "unknown", "nearest"]
 _OTHER_COLUMNS = {"id", "top", "left", "label"}
+_READ = ["id", "label", "path", "mask", "version", *KEY_COLUMNS]
 _TASK_ROWS = 4 * BLOCK_ROWS  # the model travels with each task
 
 
@@ -38,42 +51,41 @@ def check_target(target: Path, *, overwrite: bool) -> None:
 def run_prediction(
     model: TrainedModel, dataset: DatasetOptions, target: Path, store: str, cluster: Cluster, monitor: Monitor
 ) -> Tally:
-    extractor = scanned_for(model, dataset, store, Dispatcher(cluster, monitor))
-    # Rows of a descriptor that was fitted elsewhere are no features of this dataset, so are not recorded.
-    plain = [recipe for recipe in model.recipes if recipe.model is None]
-    usable = monitor.stage("describe images", lambda: extractor.extract(plain))
-    return predict_rows(model, extractor, usable, target)
+    dispatcher = Dispatcher(cluster, monitor)
+    scan = scanned_for(model, dataset, store, dispatcher)
+
+    def describe() -> Computed:
+        # Rows of a descriptor that was fitted elsewhere are no features of this dataset, so are not recorded.
+        opened, done = scan.parted.store, Computed(Marks(0))
+        if plain := [recipe for recipe in model.recipes if recipe.model is None]:
+            done.failures |= extract_all(scan, plain, opened, dispatcher).failures
+        if fitted := {recipe: _everything for recipe in model.recipes if recipe.model is not None}:
+            done.failures |= fulfil(scan, fitted, opened, dispatcher).failures
+        return done
+
+    reasons = monitor.stage("describe images", describe).reasons()
+    return predict_rows(model, scan, _everything, reasons, target, dispatcher)
 
 
-def scanned_for(
-    model: TrainedModel, dataset: DatasetOptions, store: str, dispatcher: Dispatcher
-) -> Extractor:
+def scanned_for(model: TrainedModel, dataset: DatasetOptions, store: str, dispatcher: Dispatcher) -> Scan:
     options = _as_trained(model, dataset, dispatcher.monitor.note)
-    opened, scans = dispatcher.monitor.stage(
+    _, [scan] = dispatcher.monitor.stage(
         "read images", lambda: open_and_scan([options], store, dispatcher, model.recipes, redefine=False)
     )
-    return Extractor(JoinedScans(scans), opened, dispatcher)
+    return scan
 
 
 def predict_rows(
-    model: TrainedModel, extractor: Extractor, wanted: Chosen, target: Path, *, whole_images: bool = False
+    model: TrainedModel, scan: Scan, wish: Wish, reasons: dict[int, str], target: Path, dispatcher: Dispatcher
 ) -> Tally:
-    """Write a row for each wanted region that can be described, in the dataset's order.
-
-    With `whole_images`, an image has no rows if any of its patches failed.
-    """
-    [scan], monitor = extractor.joined.scans, extractor.dispatcher.monitor
-    everything = np.arange(len(wanted))
-    table = StoredTable.of(extractor, [model.recipes], everything)
-    if (lacking := wanted & ~table.found).any():
-        monitor.stage("describe images", lambda: extractor.compute(dict.fromkeys(model.recipes, lacking)))
-        table = StoredTable.of(extractor, [model.recipes], everything)
-    if not extractor.reasons.keys() >= set(np.flatnonzero(wanted & ~table.found).tolist()):
-        raise TransientError("another run removed features from the store during this one; run again")
-    if whole_images:
-        image_of = scan.snapshot.layout[0]
-        wanted = wanted & ~np.isin(image_of, image_of[list(failed_only(extractor.reasons))])
-    regions = _known_columns(model, scan, monitor.note)
+    """Write a row for each wished region, in the dataset's order, but for those with `reasons` for none."""
+    located = [locate(scan.parted, scan.bound(recipe).key) for recipe in model.recipes]
+    failed = dict(sorted(failed_only(reasons).items()))
+    ids = scan.parted.about(np.fromiter(failed, np.int64))["id"]
+    failures = pa.table({"id": ids, "reason": pa.array(failed.values(), pa.string())})
+    truth, values = _truth(model, scan, dispatcher.monitor.note)
+    known = [("top", pa.int32()), ("left", pa.int32())] if scan.parted.options.patch else []
+    known += [("label", truth)] if truth else []
     types = [
         pa.string() if model.classes else pa.float64(),
         pa.float64(),
@@ -81,31 +93,60 @@ def predict_rows(
         pa.bool_(),
         pa.string(),
     ]
-    schema = pa.schema([regions.schema[0], *zip(DECISION, types, strict=True), *list(regions.schema)[1:]])
+    schema = pa.schema([("id", pa.string()), *zip(DECISION, types, strict=True), *known])
 
     def predict() -> Tally:
-        tally = Tally(model, scan, extractor.failures)
+        tally = Tally(model, scan, failures)
+        blocks = regrouped(_described(scan.parted, located, wish, reasons, values), _TASK_ROWS)
         with table_writer(target, schema) as write:
-            for rows, scored in _scored(model, table, np.flatnonzero(wanted & table.found), extractor):
+            for regions, scored in _scored(model, located, blocks, dispatcher):
                 verdicts = model.calibration.verdicts(scored)
-                first, *others = regions.take(rows).columns
-                write(decided := pa.table([first, *model.named(verdicts), *others], schema=schema))
-                tally.add(decided, scan.snapshot.regions.take(rows), model.images_of(verdicts.nearest))
+                others = (regions[name] for name, _ in known)
+                write(decided := pa.table([regions["id"], *model.named(verdicts), *others], schema=schema))
+                tally.add(decided, regions, model.images_of(verdicts.nearest))
         return tally
 
-    return monitor.stage("predict", predict)
+    return dispatcher.monitor.stage("predict", predict)
+
+
+def _everything(_span: slice, keys: pa.Array) -> Chosen:
+    return np.ones(len(keys), bool)
+
+
+def _described(
+    snapshot: Parted, located: Sequence[Located], wish: Wish, reasons: dict[int, str], values: Floats | None
+) -> Iterator[pa.Table]:
+    """The regions to predict, with the `place N` of each one's row of recipe N."""
+    for (start, piece), span in zip(snapshot.pieces(_READ), snapshot.keys.spans, strict=True):
+        places = {f"place {number}": each.places[span] for number, each in enumerate(located)}
+        wanted, found = wish(span, piece.keys), np.min([*places.values()], axis=0) >= 0
+        if not reasons.keys() >= set((span.start + np.flatnonzero(wanted & ~found)).tolist()):
+            raise TransientError("another run removed features from the store during this one; run again")
+        columns = {name: piece.regions[name] for name in ("id", "label", *COLUMNS)} | places
+        if values is not None:
+            columns["label"] = pa.array(values[start + piece.layout[0]], from_pandas=True)
+        yield pa.table(columns).filter(wanted & found)
 
 
 def _scored(
-    model: TrainedModel, table: StoredTable, rows: Rows, extractor: Extractor
-) -> Iterator[tuple[Rows, Scored]]:
+    model: TrainedModel, located: Sequence[Located], blocks: Iterable[pa.Table], dispatcher: Dispatcher
+) -> Iterator[tuple[pa.Table, Scored]]:
     """In order, although the workers finish in any."""
-    blocks, waiting, written = pieces(rows, _TASK_ROWS), {}, 0
-    spread = OnWorkers(extractor.dispatcher, "predicting")
-    for number, scored in spread(score_all, [(model.scorer, table.take(block)) for block in blocks]):
-        waiting[number] = scored
+    histograms = tuple(recipe.descriptor.is_histogram for recipe in model.recipes)
+
+    def start(job: tuple[int, pa.Table]) -> Future[Scored]:
+        columns = (
+            Selection(each.snapshot.store, each.segments, job[1][f"place {number}"].to_numpy())
+            for number, each in enumerate(located)
+        )
+        table = StoredTable(tuple(columns), histograms).take(np.arange(len(job[1])))
+        return dispatcher.submit(score_all, model.scorer, table)
+
+    waiting, written, most = {}, 0, -(-len(located[0].snapshot.keys) // _TASK_ROWS)
+    for (number, regions), scored in dispatcher.each("predicting", start, enumerate(blocks), most):
+        waiting[number] = regions, scored
         while written in waiting:
-            yield blocks[written].astype(np.int64), waiting.pop(written)
+            yield waiting.pop(written)
             written += 1
 
 
@@ -128,21 +169,23 @@ def _as_trained(model: TrainedModel, dataset: DatasetOptions, note: Callable[[st
     )
 
 
-def _known_columns(model: TrainedModel, scan: Scan, note: Callable[[str], None]) -> pa.Table:
-    """For each region its image's id, a patch's corner, and the true label or value if there are any."""
-    snapshot = scan.snapshot
-    columns = snapshot.regions.select(["id", *(["top", "left"] if snapshot.options.patch else [])])
+def _truth(
+    model: TrainedModel, scan: Scan, note: Callable[[str], None]
+) -> tuple[pa.DataType | None, Floats | None]:
+    """The type of the true labels, if there are any; and for a regression, each image's value."""
     if model.target is None:
-        labels = snapshot.regions["label"]
-        return columns.append_column("label", labels) if labels.null_count < len(labels) else columns
-    if find_column(snapshot, model.target) is None:
-        return columns
+        return pa.string() if scan.reading.unlabelled < scan.reading.images else None, None
+    parted, columns = scan.parted, ["id", "label", "group", "attributes"]
+    if all(find_column(piece, model.target) is None for _, piece in parted.pieces(columns)):
+        return None, None
+    # Whether a comma marks decimals or thousands depends on all of the column.
+    images = pa.concat_tables(piece.images for _, piece in parted.pieces(columns))
     try:
-        values = values_of(snapshot, model.target)
+        whole = Snapshot(parted.name, replace(parted.options, patch=None, stride=None), images)
+        return pa.float64(), values_of(whole, model.target)
     except InputError as error:
         note(f"The predictions are not scored: {error}")
-        return columns
-    return columns.append_column("label", pa.array(values, from_pandas=True))
+        return None, None
 
 
 def _holds_predictions(path: Path) -> bool:

@@ -76,7 +76,7 @@ class Tally:
 
     def lines(self) -> Iterator[str]:
         """The outcome, for people."""
-        kind = "patches" if self.scan.snapshot.options.patch else "images"
+        kind = "patches" if self.scan.parted.options.patch else "images"
         yield f"{self.rows:,} {kind} predicted, {self.unknown:,} of them unknown ({self.unknown_share:.1%})."
         if scores := self.scores():
             yield f"Against {scores['scored']:,} labels: {in_words(scores)}."
@@ -100,7 +100,7 @@ class Tally:
 
     def as_json(self) -> Json:
         return {
-            "dataset": self.scan.snapshot.name,
+            "dataset": self.scan.parted.name,
             "rows": self.rows,
             "unknown": self.unknown,
             "predicted": dict(self.predicted.most_common()),

@@ -1,71 +1,125 @@
 """A listing with its hashes: those of the last snapshot where a file is unchanged, else new ones."""
 
+from dataclasses import dataclass, field, replace
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from texpipe.cluster.tasks import Crash
-from texpipe.datasets.options import DatasetOptions
+from texpipe.datasets import locators
 from texpipe.pipeline.batches import Order
 from texpipe.pipeline.dispatch import Dispatcher
 from texpipe.pipeline.failures import EarlyStop
-from texpipe.pipeline.scan.hashing import IDENTITY, identify
+from texpipe.pipeline.marks import Marks
+from texpipe.pipeline.scan.comparing import Changed, basis, compare
+from texpipe.pipeline.scan.hashing import HASHED, IDENTITY, identify
 from texpipe.pipeline.scan.listing import ListedDataset
-from texpipe.store.segments import DIGEST, Rows
-from texpipe.store.snapshots import Snapshot
+from texpipe.spool import Scratch, Spool
+from texpipe.store.parts import Part, cut, digest_of, span_of
+from texpipe.store.snapshots import Parted, check_size
 
-_LISTED = ["id", "label", "group", "path", "mask", "stamp"]
+
+@dataclass
+class Hashed:
+    read: Marks  # the images whose files were
+    parts: list[Part] = field(default_factory=list)
+    unreadable: dict[int, str] = field(default_factory=dict)  # image -> reason
+    kept: int = 0  # images whose id the last snapshot has too
+    relabelled: int = 0  # of those
 
 
 def hashed_images(
-    listed: ListedDataset, previous: Snapshot | None, order: Order, dispatcher: Dispatcher, sign: bool
-) -> tuple[pa.Table, dict[int, str], Rows]:
-    """The snapshot's table, why some of its images could not be hashed, and which were read."""
-    table = listed.manifest.table
-    parts = [IDENTITY.empty_table()]
-    sources = np.full(len(table), -1)  # each image's row in the concatenated parts
-    former = pa.nulls(len(table), DIGEST)
-    if previous is not None:
-        known = previous.images.select(IDENTITY.names[:-1])
-        parts.append(known.append_column("reason", pa.nulls(len(known), pa.string())))
-        before = previous.images.take(places := pc.index_in(table["id"], previous.images["id"]))
-        sources = np.where(_unchanged(listed, previous.options, before), places.fill_null(-1), -1)
-        former = pc.coalesce(before["content"], before["former"])
-    filled, stop = sum(map(len, parts)), EarlyStop(armed=previous is None)
-    files, unknown = table.select(["path", "mask"]), np.flatnonzero(sources < 0)
+    listed: ListedDataset, previous: Parted | None, order: Order, dispatcher: Dispatcher, sign: bool
+) -> Hashed:
+    """A part that is listed as it was last time is not even read. The others go through spools."""
+    options, earlier = listed.options, previous.parts if previous else ()
+    settled, rows = {part.listed: part for part in earlier if part.listed}, Spool()
+    listing: list[Part | Changed] = []
+    for table in cut(listed.tables()):
+        digest = (
+            None if table["stamp"].null_count else digest_of(table, basis(options), options.patch is None)
+        )
+        if digest in settled:
+            listing.append(settled[digest])
+        else:
+            listing.append(Changed(len(rows), len(table), *span_of(table), digest))
+            rows.add(table)
+    same = {part.listed for part in listing if isinstance(part, Part)}
+    stale, known = [part for part in earlier if part.listed not in same], Spool()
+    changed = [part for part in listing if isinstance(part, Changed)]
+    for part, table in compare(rows, changed, options, previous, stale, dispatcher):
+        known.add(table, part.start)
+    unknown = Spool(
+        rows.slice(start, count)
+        .select(["id", "path", "mask"])
+        .filter(pc.invert(known["trusted"].slice(start, count)))
+        for start, count, *_ in changed
+    )
+    identities = _identified(unknown, order, dispatcher, sign, EarlyStop(armed=previous is None))
+
+    hashed, scratch, first, used = Hashed(Marks(len(listed.manifest.rows))), Scratch(), 0, 0
+    by_digest = {part.digest: part for part in stale}
+    for each in listing:
+        if isinstance(each, Changed):
+            before = known.slice(each.start, each.images)
+            new = np.flatnonzero(pc.invert(before["trusted"]))
+            fresh = identities.slice(used, len(new)) if len(new) else IDENTITY.empty_table()
+            images = _joined(rows.slice(each.start, each.images), before, fresh)
+            check_size(options, images)
+            failed = first + new[np.asarray(fresh["reason"].is_valid(), bool)]
+            hashed.unreadable |= zip(failed.tolist(), fresh["reason"].drop_null().to_pylist(), strict=True)
+            hashed.read.add(first + new)
+            hashed.kept += pc.sum(before["kept"]).as_py()
+            hashed.relabelled += pc.sum(before["relabelled"]).as_py()
+            made = Part.of(images, scratch, None if len(failed) else each.listed)
+            hashed.parts.append(_or_earlier(made, by_digest.get(made.digest), images, before))
+            used += len(new)
+        else:
+            hashed.kept += each.images
+            hashed.parts.append(each)
+        first += each.images
+    return hashed
+
+
+def _identified(files: Spool, order: Order, dispatcher: Dispatcher, sign: bool, stop: EarlyStop) -> Spool:
+    identities = Spool()
     for batch, result in dispatcher.in_batches(
-        identify, lambda batch: (order, files.take(batch), sign), unknown, limit=order.batch_limit
+        identify,
+        lambda batch: (order, files.run(batch).drop_columns("id"), sign),
+        range(len(files)),
+        limit=order.batch_limit,
+        seconds=order.batch_seconds(len(files)),
     ):
         if isinstance(result, Crash):
             result = pa.Table.from_pylist([{"reason": result.reason}], IDENTITY), [], {0: result.reason}
         if stop.armed:
-            stop.see(table["id"].take(batch).to_pylist(), result[2])
-        parts.append(result[0])
+            stop.see(files.run(batch)["id"].to_pylist(), result[2])
+        identities.add(result[0], int(batch[0]))
         order.commit(result[1])
-        sources[batch] = filled + np.arange(len(batch))
-        filled += len(batch)
-    identities = pa.concat_tables(parts).take(sources)
-    failed = identities["reason"].is_valid()
-    columns = {name: table[name] for name in _LISTED} | {
-        name: identities[name] for name in IDENTITY.names[:-1]
-    }
+    return identities
+
+
+def _joined(listed: pa.Table, before: pa.Table, fresh: pa.Table) -> pa.Table:
+    """A part's table. `fresh` has the identities of the images that are not trusted."""
+    trusted = np.asarray(before["trusted"])
+    sources = np.where(trusted, np.arange(len(before)), len(before) + np.cumsum(~trusted) - 1)
+    hashes = pa.concat_tables([each.select(HASHED.names) for each in (before, fresh)]).take(sources)
     # An image that is unreadable for a while keeps a claim on its rows, or a compaction would drop them.
-    columns["former"] = pc.if_else(failed, former, None)
-    if listed.manifest.annotations is not None:
-        columns["annotations"] = listed.manifest.annotations
-    attributes = table.drop_columns(_LISTED)
-    if attributes.num_columns:  # nested, so that users may name their own columns as they like
-        columns["attributes"] = attributes.to_struct_array()
-    reasons = zip(np.flatnonzero(failed).tolist(), identities["reason"].drop_null().to_pylist(), strict=True)
-    return pa.table(columns).combine_chunks(), dict(reasons), unknown
+    hashes = hashes.append_column("former", pc.if_else(hashes["content"].is_null(), before["former"], None))
+    at = listed.column_names.index("stamp") + 1
+    for offset, (name, column) in enumerate(zip(hashes.column_names, hashes.columns, strict=True)):
+        listed = listed.add_column(at + offset, name, column)
+    return listed.combine_chunks()
 
 
-def _unchanged(listed: ListedDataset, earlier: DatasetOptions, before: pa.Table) -> NDArray[np.bool_]:
-    """Which images can be trusted to have the hash that they had `before`."""
-    now, options = listed.manifest.table, listed.options
-    same = pc.and_(pc.equal(now["stamp"], before["stamp"]), pc.equal(now["path"], before["path"]))
-    same = pc.and_(same, pc.equal(now["mask"].fill_null("/"), before["mask"].fill_null("/")))
-    same = pc.and_(same, before["content" if options.patch is None else "height"].is_valid())
-    comparable = (earlier.location, earlier.page) == (options.location, options.page)
-    return np.asarray(same.fill_null(False).to_numpy() & comparable)
+def _or_earlier(made: Part, earlier: Part | None, images: pa.Table, before: pa.Table) -> Part:
+    """The earlier part, if it differs in nothing, or only in the stamps of archives.
+
+    One more member changes the stamps of all in its archive. The old ones stay true of the old archive, and
+    cost no more than hashing this part again when it next changes.
+    """
+    archived = made.listed and pc.all(pc.starts_with(images["path"], locators.SPECIAL)).as_py()
+    if earlier is not None and (archived or pc.all(before["same_stamp"]).as_py()):
+        return replace(earlier, listed=made.listed)
+    return made

@@ -9,16 +9,16 @@ from texpipe.pipeline.regions import Region, load_from_one_file
 from texpipe.store.segments import DIGEST
 from texpipe.store.state import Bundle
 
-IDENTITY = pa.schema(
+HASHED = pa.schema(
     {
         "content": DIGEST,
         "unmasked": DIGEST,
         "version": pa.string(),
         "height": pa.int32(),
         "width": pa.int32(),
-        "reason": pa.string(),
     }
 )
+IDENTITY = HASHED.append(pa.field("reason", pa.string()))
 
 
 def identify(order: Order, images: pa.Table, sign: bool) -> tuple[pa.Table, list[Bundle], dict[int, str]]:

@@ -8,32 +8,46 @@ import numpy as np
 
 from texpipe.datasets.columns import refuse
 from texpipe.datasets.files import Files
-from texpipe.datasets.manifest import PublishedSplit
+from texpipe.datasets.manifest import Manifest, PublishedSplit
 from texpipe.datasets.options import DatasetOptions
 from texpipe.datasets.reading import Reading
 from texpipe.errors import InputError
 from texpipe.pipeline.batches import Order
 from texpipe.pipeline.dispatch import Dispatcher
+from texpipe.pipeline.marks import Marks
 from texpipe.pipeline.scan.changes import hashed_images
 from texpipe.pipeline.scan.listing import ListedDataset, list_dataset
-from texpipe.pipeline.scan.snapshot import take_snapshot
+from texpipe.pipeline.scan.snapshot import check_remnant, take_snapshot
 from texpipe.recipes.recipe import Recipe
 from texpipe.recipes.road import in_order
+from texpipe.store.migration import migrate
 from texpipe.store.names import same_source
 from texpipe.store.segments import Rows
-from texpipe.store.snapshots import Snapshot, load_snapshot
+from texpipe.store.snapshots import Parted, Snapshot, open_snapshot
 from texpipe.store.store import Store
 
 
 @dataclass(frozen=True)
 class Scan:
-    snapshot: Snapshot
-    lists: tuple[PublishedSplit, ...]
+    parted: Parted
+    manifest: Manifest
     unreadable: dict[int, str]  # image -> reason
-    described: Rows  # images that the scan has already described
+    described: Marks  # images that the scan has already described
     stored: bool  # whether the store holds the snapshot
-    reading: Reading
     depth: int | None = None  # the bits that noise is relative to, once that is known
+
+    @property
+    def snapshot(self) -> Snapshot:
+        """All of the dataset in memory, for the verbs that compare its images with each other."""
+        return self.parted.whole
+
+    @property
+    def lists(self) -> tuple[PublishedSplit, ...]:
+        return self.manifest.lists
+
+    @property
+    def reading(self) -> Reading:
+        return self.manifest.reading
 
     @property
     def training(self) -> Rows:
@@ -46,7 +60,7 @@ class Scan:
 
     def bound(self, recipe: Recipe) -> Recipe:
         """A recipe with the parts that this dataset decides."""
-        return _bound(replace(recipe, depth=self.depth if recipe.noise else None), self.snapshot.options)
+        return _bound(replace(recipe, depth=self.depth if recipe.noise else None), self.parted.options)
 
 
 def open_and_scan(
@@ -58,17 +72,20 @@ def open_and_scan(
     redefine: bool = True,
     labelled: bool = False,
     sign: bool = False,
+    prune: bool = False,
 ) -> tuple[Store, list[Scan]]:
     """A verb that uses labels or groups says so with `labelled`, and is stopped by doubts about them.
 
     With `sign`, a new dataset gets its signatures as it is hashed, even if no recipe is followed then.
+    With `prune`, a stored dataset may lose most of its images.
     """
-    listings = [dispatcher.here(list_dataset, options) for options in datasets]
+    listings = [list_dataset(options, dispatcher) for options in datasets]
     for listed in listings if labelled else ():
         refuse(f"{listed.options.location} can be read in more than one way", listed.manifest.reading.doubts)
     opened = Store.open(store, create=True)
     return opened, [
-        scan(listed, opened, dispatcher, recipes, redefine=redefine, sign=sign) for listed in listings
+        scan(listed, opened, dispatcher, recipes, redefine=redefine, sign=sign, prune=prune)
+        for listed in listings
     ]
 
 
@@ -80,6 +97,7 @@ def scan(
     *,
     redefine: bool,
     sign: bool = False,
+    prune: bool = False,
 ) -> Scan:
     """If the store has no row of any of `recipes`, files are described as they are hashed.
 
@@ -93,19 +111,23 @@ def scan(
         note(f"The dataset can be read in more than one way: {'; or '.join(reading.doubts)}.")
     dispatcher.checks += [Files(options).check, partial(Store.open, store.location)]
     store.log.refresh()
+    if redefine and not prune and (known := same_source(store, options)):
+        check_remnant(known.name, known.meta["images"], known.meta["images"] - reading.images, options)
+    migrate(store, note)
     known = same_source(store, options)
-    previous = load_snapshot(store, known) if known else None
+    previous = open_snapshot(store, known) if known and known.kind == "manifests" else None
     recipes = in_order(_bound(recipe, options) for recipe in recipes)
     held = any(store.state.of_kind("segments", recipe.key) for recipe in recipes)
     order = Order(store, options, [] if held or options.patch else recipes)
     # A file of a known dataset may be hashed again only because it was touched, and have its signature.
     sign = previous is None and (sign or bool(order.recipes))
-    images, unreadable, hashed = hashed_images(listed, previous, order, dispatcher, sign)
-    if len(unreadable) == len(images):
-        raise InputError(f"no image of {options.location} can be read; {images['id'][0]}: {unreadable[0]}")
-    snapshot, stored = take_snapshot(listed, images, previous, store, note, redefine=redefine)
-    described = hashed if order.recipes else hashed[:0]
-    return Scan(snapshot, listed.manifest.lists, unreadable, described, stored, reading)
+    hashed = hashed_images(listed, previous, order, dispatcher, sign)
+    if len(hashed.unreadable) == reading.images:
+        first = listed.manifest.rows["id"][0]
+        raise InputError(f"no image of {options.location} can be read; {first}: {hashed.unreadable[0]}")
+    parted, stored = take_snapshot(listed, hashed, previous, store, note, redefine=redefine, prune=prune)
+    described = hashed.read if order.recipes else Marks(reading.images)
+    return Scan(parted, listed.manifest, hashed.unreadable, described, stored)
 
 
 def _bound(recipe: Recipe, options: DatasetOptions) -> Recipe:

@@ -1,6 +1,7 @@
 """`texpipe search`: an image's nearest neighbours in a store."""
 
-from functools import partial
+from collections.abc import Iterable
+from functools import partial, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -8,9 +9,9 @@ import pyarrow as pa
 from texpipe.cluster.connect import Cluster
 from texpipe.descriptors.registry import descriptor
 from texpipe.errors import InputError
-from texpipe.evaluation.neighbours import check_metric, merge
+from texpipe.evaluation.neighbours import Neighbours, check_metric, merge
 from texpipe.pipeline.dispatch import Dispatcher
-from texpipe.pipeline.export.stored import StoredFeatures
+from texpipe.pipeline.export.stored import StoredFeatures, index_of
 from texpipe.pipeline.extract.fit import load_model
 from texpipe.pipeline.monitor import Monitor
 from texpipe.pipeline.search.nearest import search_part
@@ -19,12 +20,14 @@ from texpipe.recipes.recipe import Outdated, Recipe
 from texpipe.store.segments import Features
 from texpipe.store.store import Store
 
+DRIVER_BLOCKS = 2  # searched before a cluster could start
+
 
 def describe_query(image: str, features: StoredFeatures, mask: str | None = None) -> Features:
     """The image as the stored rows were read and described."""
     terms = features.recipe
     try:
-        model = load_model(features.selection.store, terms["model"]) if "model" in terms else None
+        model = load_model(features.store, terms["model"]) if "model" in terms else None
         recipe = Recipe.from_json(terms, model)
     except Outdated as error:
         raise InputError(f"the store holds {error}; run texpipe extract to update it") from None
@@ -39,23 +42,22 @@ def search(
     metric = metric or descriptor(features.recipe["spec"]).metric
     check_metric(metric)
     dispatcher = Dispatcher(cluster, monitor)
-    jobs = [
-        (
-            query[None],
-            np.ones((1, 1), bool),
-            part,
-            start + np.arange(len(part)),
-            np.ones((1, len(part)), bool),
-        )
-        for start, part in features.parts()
-    ]
-    k = min(k, len(features))
-    if len(jobs) == 1:  # done before a cluster could start
-        found = search_part(*jobs[0], k, metric)
+    k, blocks = min(k, len(features)), features.located.blocks(features.part_rows)
+    jobs = (
+        (query[None], np.ones((1, 1), bool), part, rows, np.ones((1, len(rows)), bool))
+        for rows, part in blocks
+    )
+    if (n_jobs := -(-len(features) // features.part_rows)) <= DRIVER_BLOCKS:
+        done: Iterable[Neighbours] = (search_part(*job, k, metric) for job in jobs)
     else:
-        dispatcher.checks.append(partial(Store.open, features.selection.store.location))
-        done = dispatcher.each(
-            "the search", lambda job: dispatcher.submit(search_part, *job, k, metric), jobs, len(jobs)
+        dispatcher.checks.append(partial(Store.open, features.store.location))
+        results = dispatcher.each(
+            "the search", lambda job: dispatcher.submit(search_part, *job, k, metric), jobs, n_jobs
         )
-        found = merge([part for _, part in done])
-    return features.index.take(found.rows[0, 0]).add_column(2, "distance", pa.array(found.distances[0, 0]))
+        done = (part for _, part in results)
+    found = reduce(lambda best, more: merge([best, more]), done)
+    regions, ranks = np.unique(found.rows[0, 0], return_inverse=True)
+    index = pa.concat_tables(
+        index_of(piece).take(own) for _, piece, own in features.located.snapshot.holding(regions)
+    )
+    return index.take(ranks).add_column(2, "distance", pa.array(found.distances[0, 0]))

@@ -1,0 +1,77 @@
+"""A dataset is read the same way whether it fits in one block or takes many."""
+
+import io
+import tarfile
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.blocks import make_tiny
+from tests.datasets.samples import encoded, manifest, noise, put
+from texpipe import InputError
+
+IMAGE, MASK = encoded(noise(16, 16)), encoded((noise(16, 16) > 128).astype("uint8") * 255)
+FOLDERS = st.lists(
+    st.sampled_from(["train", "test", "val", "good", "crack", "images", "masks", "p1"]), max_size=3
+)
+NAMES = st.sampled_from(["1.png", "2.png", "2.bmp", "3.png", "1_mask.png", "1.cls", "3.cls", "notes.csv"])
+PATHS = st.lists(
+    st.builds(lambda folders, name: "/".join([*folders, name]), FOLDERS, NAMES), min_size=8, max_size=30
+)
+OPTIONS = st.sampled_from(
+    [
+        *[{}] * 3,
+        {"label_from": 2},
+        {"group_from": 3, "split_from": "none"},
+        {"exclude": ["crack", "2.*"]},
+        {"pattern": r"(?P<label>good)?[^/]*/?(?P<shot>\d)", "label_from": 1},
+    ]
+)
+
+
+def content(path):
+    return path[-9:].encode() if path.endswith("cls") else MASK if "mask" in path else IMAGE
+
+
+def read(location, options):
+    try:
+        found = manifest(location, **options)
+    except InputError as error:
+        return str(error)
+    lists = [(each.problem, each.train.tolist(), each.test.tolist()) for each in found.lists]
+    return found.table.drop_columns("stamp").to_pylist(), lists, found.reading, found.masks_of
+
+
+def assert_read_alike(location, options):
+    whole = read(location, options)
+    with pytest.MonkeyPatch.context() as patch:
+        make_tiny(patch)
+        assert read(location, options) == whole
+
+
+@settings(max_examples=60)
+@given(PATHS, OPTIONS)
+def test_folders(tmp_path_factory, paths, options):
+    folder = tmp_path_factory.mktemp("loose")
+    for path in paths:
+        put(folder / path, content(path))
+    assert_read_alike(folder, options)
+
+
+@settings(max_examples=60)
+@given(PATHS, OPTIONS, st.booleans(), st.integers(1, 2))
+def test_archives_with_labels_links_and_repeated_names(tmp_path_factory, paths, options, linked, count):
+    folder = tmp_path_factory.mktemp("shards")
+    paths = [path for at, path in enumerate(paths) if not (path.endswith("csv") and path in paths[:at])]
+    for number in range(count):
+        with tarfile.open(folder / f"{number}.tar", "w") as tar:
+            for path in paths[number::count]:
+                member = tarfile.TarInfo(path)
+                member.size = len(content(path))
+                tar.addfile(member, io.BytesIO(content(path)))
+            if linked:
+                member = tarfile.TarInfo("good/link.png")
+                member.type, member.linkname = tarfile.LNKTYPE, paths[number]
+                tar.addfile(member)
+    assert_read_alike(folder, options)

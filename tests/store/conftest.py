@@ -1,0 +1,1 @@
+from tests.pipeline.conftest import disk, evaluate, extract  # noqa: F401
