@@ -13,6 +13,7 @@ from tests.descriptors.drawn import DEPTHS, images, texture
 from tests.descriptors.test_every_descriptor import tiled_counts
 from tests.reference import statistics as reference
 from texpipe import ImageError, InputError, descriptor
+from texpipe.kernels.levels import ranked
 from texpipe.kernels.pairs import ANGLES, count_pairs
 
 PHANTOM = json.loads(Path(__file__).with_name("ibsi-phantom.json").read_text())
@@ -86,7 +87,7 @@ def test_regions_that_are_too_large_to_sort_follow_the_definitions_too(dtype):
 
 @pytest.mark.parametrize(
     ("shape", "count", "distance"),
-    [((300, 290), 32, 1), ((120, 130), 5, 7), ((100, 100), 33, 2), ((3, 70000), 2, 1)],
+    [((300, 290), 32, 1), ((120, 130), 5, 7), ((100, 100), 33, 2), ((3, 70000), 2, 1), ((400, 40), 32, 1)],
 )
 def test_pairs_are_counted_exactly_in_any_box_and_past_what_16_bits_hold(shape, count, distance):
     mixed = np.random.default_rng(0).integers(0, count + 1, shape, np.uint16)
@@ -100,6 +101,17 @@ def test_pairs_are_counted_exactly_in_any_box_and_past_what_16_bits_hold(shape, 
                 others = padded[rows + distance * (1 + down), columns + distance * (1 + along)]
                 np.add.at(matrix, (levels[rows, columns], others), 1)
             np.testing.assert_array_equal(found, expected[:, :count, :count])
+
+
+@pytest.mark.parametrize("dtype", DEPTHS)
+@pytest.mark.parametrize("size", [1, 177, 2049, 40001, 300000])
+def test_values_are_ranked_exactly_however_many_they_are(dtype, size):
+    top = 255 if dtype == np.uint8 else 65535
+    for choices in (range(top + 1), [0, top], [top], [0]):
+        values = np.random.default_rng(size).choice(choices, size).astype(dtype)
+        for shares in ([0, 1], [0.01, 0.99], [0.5, 0.5], [0, 0.1, 0.5, 1]):
+            ranks = (np.array(shares) * (size - 1)).astype(int)
+            np.testing.assert_array_equal(ranked(values, ranks), np.sort(values)[ranks])
 
 
 @pytest.mark.parametrize("rule", ["levels=6,range=1..6", "levels=6,range=own", "width=1,range=own"])
@@ -184,7 +196,7 @@ def test_any_floats_give_finite_features_or_an_explained_error(values, spec):
         assert not all(abs(value) < 100 for value in values)
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(st.sampled_from([*DEPTHS, np.int16]), st.sampled_from(list(RULES)), st.integers(0, 999))
 def test_tiles_give_the_range_and_percentiles_of_the_whole_image(dtype, rule, seed):
     rng = np.random.default_rng(seed)

@@ -7,28 +7,43 @@ what there is to compile.
 import numpy as np
 
 from texpipe.kernels.jit import kernel
-from texpipe.kernels.lanes import Array, callee, sweep
+from texpipe.kernels.lanes import (
+    LANES,
+    Array,
+    cast,
+    flattened,
+    load,
+    maximum,
+    minimum,
+    store,
+    sweep,
+    unflattened,
+    where,
+)
 from texpipe.pixels import Mask
 
 # Of a level. A value that rounding left just short of a boundary still reaches it, as 0.3 does in steps of
 # 0.1. Whole numbers that span at most 65,535 lie on a boundary or further off than this.
 NUDGE = 1e-5
 
-_NO_MASK = np.empty((0, 0), np.bool_)
+_NO_MASK = np.empty(0, np.bool_)
 _TABLES = 4  # neighbours often share a value, and in one table each would wait for the last
 _FEW = 2048  # values, which are sorted sooner than anything cleverer starts
+_CACHED = 1 << 17  # values, which can be read again and again
 
 
 def valid_values(pixels: Array, valid: Mask | None) -> Array:
     """As one row, which may be a view of the pixels."""
-    if valid is None and pixels.dtype.kind == "u":
+    if valid is None and (pixels.dtype.kind == "u" or np.isfinite(pixels).all()):
         return pixels.ravel()
     values = np.empty(pixels.size, pixels.dtype)
-    return values[: _gather(pixels, _NO_MASK if valid is None else valid, values)]
+    return values[: _gather(pixels.ravel(), _NO_MASK if valid is None else valid.ravel(), values)]
 
 
 def ranked(values: Array, ranks: Array) -> Array:
     """`np.sort(values)[ranks]` as float64, for ranks that ascend."""
+    if values.itemsize == 1 and len(ranks) <= 2 and _FEW < values.size <= _CACHED:
+        return _ranked_by_halving(values, ranks)
     if values.itemsize == 1 or (values.itemsize == 2 and values.size > _FEW):
         return _ranked_by_counting(values, ranks)
     ordered = values.copy()
@@ -36,7 +51,7 @@ def ranked(values: Array, ranks: Array) -> Array:
         ordered.sort()
     else:
         start = 0
-        for rank in np.unique(ranks).tolist():  # NumPy vectorises a partition at one rank only
+        for rank in sorted(set(ranks.tolist())):  # NumPy vectorises a partition at one rank only
             ordered[start:].partition(rank - start)
             start = rank + 1
     return ordered[ranks].astype(np.float64)
@@ -44,9 +59,10 @@ def ranked(values: Array, ranks: Array) -> Array:
 
 def level_map(pixels: Array, valid: Mask | None, low: float, gain: float, count: int) -> Array:
     """Each pixel's level, ⌊(value - low) gain⌋ clipped to `count` levels; `count` itself if it is invalid."""
-    levels = np.empty(pixels.shape, np.uint16)
-    _level_map(pixels, _NO_MASK if valid is None else valid, low, gain, count, levels)
-    return levels
+    flat = flattened(pixels, 0)
+    levels = np.empty(flat.size, np.uint16)
+    _level_map(flat, _NO_MASK if valid is None else valid.ravel(), low, gain, count, levels)
+    return unflattened(levels, pixels)
 
 
 @kernel(_nrt=False, fastmath={"reassoc"})
@@ -64,11 +80,8 @@ def power_sums(values: Array, origin: float, sums: Array) -> None:
 
 
 @kernel()
-def count_levels(values: Array, low: float, gain: float, counts: Array) -> None:
-    """Add how many values each level of `level_map` holds."""
-    levels = np.empty(values.size, np.uint16)
-    for i in range(values.size):
-        levels[i] = _level(values[i], low, gain, counts.size)
+def count_levels(levels: Array, counts: Array) -> None:
+    """Add how often each level occurs in a row of valid ones."""
     found = _histogram(levels, counts.size)
     for level in range(counts.size):
         counts[level] += found[level]
@@ -108,31 +121,26 @@ def _offset(value: float, origin: float) -> float:
     return np.float64(value) - origin
 
 
-@callee
-def _level(value: float, low: float, gain: float, count: int) -> np.int32:
-    place: float = (np.float64(value) - low) * gain + NUDGE
-    place = place if place > 0 else 0.0  # as NaN is not
-    return np.int32(place if place < count - 1.0 else count - 1.0)
-
-
 @sweep
 def _gather(pixels: Array, valid: Array, values: Array) -> int:
     size = np.uint64(0)
-    for row in range(pixels.shape[0]):
-        for column in range(pixels.shape[1]):
-            values[size] = value = pixels[row, column]
-            size += np.uint64(np.isfinite(value) & (valid[row, column] if valid.size else True))
+    for i in range(pixels.size):
+        values[size] = pixels[i]
+        size += np.uint64(np.isfinite(pixels[i]) & (valid[i] if valid.size else True))
     return int(size)
 
 
 @sweep
-def _level_map(pixels: Array, valid: Array, low: float, gain: float, count: int, levels: Array) -> None:
-    values, wanted, out = pixels.flat, valid.flat, levels.flat
-    for i in range(pixels.size):
-        level = _level(values[i], low, gain, count)
-        out[i] = level if np.isfinite(values[i]) else np.int32(count)
+def _level_map(values: Array, valid: Array, low: float, gain: float, count: int, levels: Array) -> None:
+    for start in range(0, values.size, LANES):
+        at = min(start, values.size - LANES)
+        value = load(values, at)
+        place = (cast(value, np.float64) - low) * gain + NUDGE
+        place = minimum(maximum(place, cast(0, place)), cast(count - 1, place))  # NaN becomes 0
+        level = cast(cast(place, np.int32), levels)
+        store(levels, at, where(value - value == 0, level, cast(count, levels)))
     for i in range(valid.size):
-        out[i] = out[i] if wanted[i] else np.uint16(count)
+        levels[i] = levels[i] if valid[i] else np.uint16(count)
 
 
 @kernel(no_cpython_wrapper=True)
@@ -155,7 +163,7 @@ def _histogram(values: Array, size: int) -> Array:
 def _ranked_by_counting(values: Array, ranks: Array) -> Array:
     highest = values[0]
     for i in range(values.size):
-        highest = max(highest, values[i])
+        highest = values[i] if values[i] > highest else highest
     counts, found = _histogram(values, highest + 1), np.empty(ranks.size)
     value, reached = 0, np.int64(counts[0])
     for i in range(ranks.size):
@@ -163,4 +171,27 @@ def _ranked_by_counting(values: Array, ranks: Array) -> Array:
             value += 1
             reached += counts[np.uint64(value)]
         found[i] = value
+    return found
+
+
+@kernel()
+def _ranked_by_halving(values: Array, ranks: Array) -> Array:
+    """For each bit of a byte, count the values below a guess: a vector at a time, which no histogram can."""
+    found, below = np.empty(ranks.size), np.empty(LANES, values.dtype)
+    whole = values.size // LANES * LANES
+    for i in range(ranks.size):
+        known = 0
+        for bit in range(7, -1, -1):
+            guess, count = known | 1 << bit, 0
+            for start in range(0, whole, 255 * LANES):  # as many as a byte can count
+                limit, lanes = cast(guess, values), cast(0, values)
+                for at in range(start, min(start + 255 * LANES, whole), LANES):
+                    lanes += cast(limit > load(values, at), values)
+                store(below, 0, lanes)
+                for lane in range(LANES):
+                    count += int(below[lane])
+            for at in range(whole, values.size):
+                count += values[at] < guess
+            known = guess if count <= ranks[i] else known
+        found[i] = known
     return found

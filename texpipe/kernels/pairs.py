@@ -3,13 +3,15 @@
 import numpy as np
 
 from texpipe.kernels.jit import kernel
-from texpipe.kernels.lanes import LANES, Array, callee, cast, load, store
+from texpipe.kernels.lanes import LANES, Array, callee, cast, load, store, where
 
 ANGLES = (0, 45, 90, 135)  # anticlockwise from the right
 
 # Increments are all the cost. With few levels, counting a pixel with two neighbours at once halves them.
 _FEW = 32
 _PLANE = (_FEW + 1) * _FEW  # a neighbour has one more level, for invalid
+# Invalid pixels go where no margin looks, and to several cells, or each would wait for the last.
+_NOWHERE = (_FEW * (_PLANE + _FEW) + np.arange(LANES) % _FEW).astype(np.uint16)
 _WORTH_TRIPLES = 8192  # pixels, which repay clearing and summing the larger tables
 _MOST = 65535  # pixels at a time, so that 16-bit counts keep those tables in the cache
 
@@ -18,18 +20,24 @@ _MOST = 65535  # pixels at a time, so that 16-bit counts keep those tables in th
 def count_pairs(levels: Array, count: int, box: tuple[int, ...], distance: int, matrices: Array) -> None:
     """Set `matrices[angle, i, j]` to how many pixels in `box` have level i, and j at that angle.
 
-    The second pixel lies `distance` steps away, anywhere in the map. Level `count` marks an invalid pixel.
+    The second pixel lies `distance` steps away, anywhere in the uint16 map. Level `count` means invalid.
     """
     height, width = levels.shape
     top, left, bottom, right = box
     if not (0 <= top <= bottom <= height and 0 <= left <= right <= width):
         raise ValueError("the box must lie within the map")
+    if distance < 1:
+        raise ValueError("the distance must be positive")
     if len(matrices) != 4 or min(matrices.shape[1], matrices.shape[2]) < count:
         raise ValueError("expected four matrices that hold every level")
     tables = np.zeros((4, count, count + 1), np.uint32)  # the last column takes invalid neighbours
     first, start = min(max(top, distance), bottom), min(max(left, distance), right)
     stop = max(min(right, width - distance), start)
-    if count <= _FEW and stop - start <= _MOST and (bottom - first) * (stop - start) >= _WORTH_TRIPLES:
+    if (
+        count <= _FEW
+        and LANES <= stop - start <= _MOST
+        and (bottom - first) * (stop - start) >= _WORTH_TRIPLES
+    ):
         for row in range(first, bottom, _MOST // (stop - start)):
             _add_triples(
                 levels, (row, start, min(row + _MOST // (stop - start), bottom), stop), distance, tables
@@ -85,10 +93,11 @@ def _add_triples(levels: Array, box: tuple[int, ...], distance: int, tables: Arr
 
 @callee
 def _encode(own: Array, first: Array, second: Array, count: int, codes: Array) -> None:
-    for x in range(codes.size):
-        code = np.uint16(first[x] * _PLANE + second[x] * _FEW + own[x])
-        # Invalid pixels go where no margin looks, and to several cells, or each would wait for the last.
-        codes[x] = code if own[x] != np.uint16(count) else np.uint16(_FEW * (_PLANE + _FEW) + x % _FEW)
+    for start in range(0, codes.size, LANES):
+        at = min(start, codes.size - LANES)
+        level = load(own, at)
+        code = load(first, at) * _PLANE + load(second, at) * _FEW + level
+        store(codes, at, where(level == count, load(_NOWHERE, 0), code))
 
 
 @callee

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from texpipe.errors import InputError
-from texpipe.evaluation.neighbours import METRICS, check_metric, nearest
+from texpipe.evaluation.neighbours import check_metric, nearest
 from texpipe.evaluation.samples import Integers, Targets
 from texpipe.evaluation.statistics import Floats, vote
 from texpipe.models.examples import Examples
@@ -21,7 +21,7 @@ from texpipe.models.interface import (
     Spread,
     here,
 )
-from texpipe.models.standard import standard_gains
+from texpipe.models.standard import check_signed, standard_gains
 
 MAX_K = 1000
 MAX_VALUES = 1 << 27  # of the features that a model keeps
@@ -60,8 +60,8 @@ class Knn(Classifier):
         metric, scales = self.settings[1], []
         sample = _evenly(table, _SAMPLE if all(table.histograms) else _SAMPLE_VALUES // table.n_bins)
         for features, is_histogram in zip(sample.read(), table.histograms, strict=True):
-            if not (is_histogram or METRICS[metric].signed):
-                raise InputError(f"the metric {metric} is for histograms; these features need l1 or l2")
+            if not is_histogram:
+                check_signed(metric)
             gains = np.ones(features.shape[1], np.float32) if is_histogram else standard_gains(features)
             few = features[:: -(-len(features) // _SAMPLE)] * gains
             mean = nearest(few, few, len(few), metric)[1].mean() * len(table.histograms) or 1

@@ -3,7 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from texpipe.errors import InputError
+from texpipe.evaluation.neighbours import METRICS
+
 _ROUNDING = 1e-6  # of a feature's size. One that varies less is constant
+
+
+def check_signed(metric: str) -> None:
+    if not METRICS[metric].signed:
+        raise InputError(f"the metric {metric} is for histograms; these features need l1 or l2")
 
 
 def standard_gains(training: NDArray[np.floating]) -> NDArray[np.float32]:

@@ -11,7 +11,7 @@ from texpipe.descriptors.cooccurrence.ranks import Ranks, Values
 from texpipe.descriptors.tile import Sums, Tile
 from texpipe.descriptors.tiled import Block
 from texpipe.errors import ImageError
-from texpipe.kernels.levels import count_levels, entropy_and_uniformity, power_sums
+from texpipe.kernels.levels import count_levels, entropy_and_uniformity, level_map, power_sums
 
 PERCENTILES = {"min": 0, "p1": 1, "p10": 10, "p25": 25, "median": 50}
 PERCENTILES |= {"p75": 75, "p90": 90, "p99": 99, "max": 100}
@@ -74,7 +74,7 @@ class Intensity(Quantised):
         sums[:start] = size, *percentiles
         # The median lies within a deviation of the mean, so little cancels, and nothing in a flat region.
         power_sums(values.own, percentiles[_MEDIAN], sums[start:])
-        count_levels(values.own, low, gain, sums[start + 4 : start + 4 + count])
+        count_levels(level_map(values.own[None], None, low, gain, count)[0], sums[start + 4 :])
         return sums
 
     def finish(self, sums: Sums) -> Sums:

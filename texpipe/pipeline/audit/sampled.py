@@ -18,6 +18,7 @@ from texpipe.pipeline.audit.checks import Subject
 from texpipe.pipeline.extract.extractor import Extractor
 from texpipe.pipeline.extract.fit import fit
 from texpipe.pipeline.search.nearest import nearest_in_store
+from texpipe.pipeline.search.standardised import Standardised, gains_of
 from texpipe.recipes.recipe import Recipe
 
 SAMPLE = 20_000
@@ -88,10 +89,11 @@ def of_neighbours(
     sample = sample[stored.found[subject.rows[sample]]]
     if len(sample) <= NEIGHBOURS:
         return
-    features, everyone = stored.take(subject.rows[sample]), np.ones((1, len(sample)), bool)
+    rows, everyone = stored.take(subject.rows[sample]), np.ones((1, len(sample)), bool)
     # Hellinger ranks much as χ² does, and its matrix product leaves next to nothing to measure.
     metric = "hellinger" if recipe.descriptor.metric == "chi2" else recipe.descriptor.metric
     k = min(NEIGHBOURS + _SPARE, len(sample))
+    features = Standardised(rows, gains_of(recipe.descriptor, metric, [rows], len(rows)))
     [(nearest, _)] = nearest_in_store(extractor.dispatcher, features, everyone, features, everyone, k, metric)
     labels, twins = subject.samples.labels[sample], subject.samples.twins[sample]
     counted = twins[nearest] != twins[:, None]

@@ -15,6 +15,7 @@ from texpipe.pipeline.export.stored import StoredFeatures, index_of
 from texpipe.pipeline.extract.fit import load_model
 from texpipe.pipeline.monitor import Monitor
 from texpipe.pipeline.search.nearest import search_part
+from texpipe.pipeline.search.standardised import Standardised, gains_of, scaled
 from texpipe.recipes import road
 from texpipe.recipes.recipe import Outdated, Recipe
 from texpipe.store.segments import Features
@@ -39,12 +40,15 @@ def search(
     query: Features, features: StoredFeatures, k: int, metric: str | None, cluster: Cluster, monitor: Monitor
 ) -> pa.Table:
     """The index rows of the k nearest, or of all if there are fewer, with their `distance`."""
-    metric = metric or descriptor(features.recipe["spec"]).metric
+    method = descriptor(features.recipe["spec"])
+    metric = metric or method.metric
     check_metric(metric)
+    gains = gains_of(method, metric, (part for _, part in features.parts()), len(features))
+    queries = scaled(query[None], gains)
     dispatcher = Dispatcher(cluster, monitor)
     k, blocks = min(k, len(features)), features.located.blocks(features.part_rows)
     jobs = (
-        (query[None], np.ones((1, 1), bool), part, rows, np.ones((1, len(rows)), bool))
+        (queries, np.ones((1, 1), bool), Standardised(part, gains), rows, np.ones((1, len(rows)), bool))
         for rows, part in blocks
     )
     if (n_jobs := -(-len(features) // features.part_rows)) <= DRIVER_BLOCKS:
