@@ -13,7 +13,7 @@ from benchmarks.processes import Cost
 from benchmarks.timing import Row
 
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
-ONE_CORE = ["rings", "filters", "textons", "statistics", "neighbours", "decoding"]
+ONE_CORE = ["rings", "filters", "textons", "neighbours", "decoding"]
 GROUPS = [*ONE_CORE, "verbs", "studies", "scale", "growth", "slide", "remote"]
 
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}

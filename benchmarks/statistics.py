@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 from skimage.feature import graycomatrix, graycoprops
 
+from benchmarks.__main__ import cells, markdown
 from benchmarks.timing import Row, best_seconds, texture
 from texpipe import descriptor
 from texpipe.pixels import Mask, Pixels
@@ -96,3 +97,7 @@ def _first_order(image: Pixels, mask: Mask | None) -> object:
     offsets, shares = values - values.mean(), counts[counts > 0] / values.size
     squares = offsets * offsets
     return percentiles, squares.mean(), squares @ offsets, squares @ squares, shares @ np.log2(shares)
+
+
+if __name__ == "__main__":
+    print(markdown(["Work", "Peer", "texpipe", "Peer's time", "Target", "Ratio"], map(cells, measure())))
