@@ -1,7 +1,13 @@
+import shutil
+
 import pytest
 
+from texpipe import DatasetOptions
+from texpipe.catalog.experiment import Experiment
 from texpipe.errors import TexpipeError
-from texpipe.orchestration.gate import Baseline, check_accuracy
+from texpipe.orchestration.gate import Baseline, check_accuracy, measured
+from texpipe.pipeline.evaluate.run import run_experiment
+from texpipe.pipeline.monitor import Monitor
 
 
 def results(accuracy, descriptor="lbp", images=40, classes="abc"):
@@ -53,3 +59,15 @@ def test_a_baseline_of_release_0_1_still_holds(tmp_path):
         with pytest.raises(TexpipeError, match=r"fell from 90\.00%"):
             check_accuracy(results(80), tmp_path, "first", 1)
         check_accuracy(results(89.5), tmp_path, "first", 1)
+
+
+def test_an_evaluation_that_has_lost_a_class_fails_the_gate(photos, tmp_path, cluster):
+    def gate():
+        dataset, store = DatasetOptions(location=str(photos)), str(tmp_path / "store")
+        experiment = Experiment(dataset=dataset, descriptors=("lbp",), store=store)
+        check_accuracy(measured(run_experiment(experiment, cluster, Monitor(), command="")), tmp_path, "a", 1)
+
+    gate()
+    shutil.rmtree(photos / "sand")
+    with pytest.raises(TexpipeError, match="lacks 1 of the 3 classes, such as sand"):
+        gate()

@@ -16,7 +16,7 @@ from texpipe.catalog.load import load_catalog
 from texpipe.catalog.project import Project
 from texpipe.cluster.connect import Cluster, open_cluster
 from texpipe.errors import InputError, StoreError, TexpipeError
-from texpipe.orchestration.gate import Baseline, check_accuracy
+from texpipe.orchestration.gate import check_accuracy, measured
 from texpipe.orchestration.monitor import FlowMonitor
 from texpipe.orchestration.turns import turn_at
 from texpipe.pipeline.evaluate.run import Evaluation, run_experiment
@@ -75,11 +75,9 @@ def evaluation(
         done = run_experiment(chosen, cluster, monitor, command=shlex.join(command))
         page = _report(done, Path(report) if report else new_folder(project.reports, experiment), monitor)
         if max_drop is not None:
-            results, about = done.results, done.results.provenance
-            classes = results.per_class["label"].unique().drop_null().to_pylist()
-            run = Baseline.of(results.summary.to_pylist(), about.get("images") or about["patches"], classes)
             verdict = monitor.stage(
-                "check accuracy", lambda: check_accuracy(run, project.reports, experiment, max_drop)
+                "check accuracy",
+                lambda: check_accuracy(measured(done), project.reports, experiment, max_drop),
             )
             monitor.note(verdict)
     return done, page

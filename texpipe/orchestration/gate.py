@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from texpipe.errors import TexpipeError
+from texpipe.pipeline.evaluate.run import Evaluation
 
 _IDENTITY = ("descriptor", "protocol", "problem", "noise", "level")
 _NEARLY_ALL = 0.95  # of the baseline's images. Fewer may be easier, so they set no new best
@@ -32,6 +33,13 @@ class Baseline:
             return f"{len(missing):,} of the {len(other.classes):,} classes, such as {missing[0]}"
         gone = other.images - self.images
         return f"{gone:,} of the {other.images:,} images" if gone > self.images else ""
+
+
+def measured(done: Evaluation) -> Baseline:
+    about = done.results.provenance
+    return Baseline.of(
+        done.results.summary.to_pylist(), about.get("images") or about["patches"], done.classes
+    )
 
 
 def check_accuracy(run: Baseline, reports: Path, experiment: str, max_drop: float) -> str:

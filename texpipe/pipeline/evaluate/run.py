@@ -35,6 +35,7 @@ from texpipe.store.state import Json
 class Evaluation:
     results: Results
     picture: Callable[[int, str | None, float | None], Pixels | None]
+    classes: tuple[str, ...]  # of all the images, tested or not; none in a regression
 
     def as_json(self) -> Json:
         results = self.results
@@ -78,7 +79,7 @@ def run_experiment(experiment: Experiment, cluster: Cluster, monitor: Monitor, *
         noise = None if kind is None or level is None else Noise(kind, level)
         return joined.picture(int(rows[row]), noise, experiment.seed if noise and noise.random else 0)
 
-    return Evaluation(results, picture)
+    return Evaluation(results, picture, data.samples.classes if data.samples.values is None else ())
 
 
 def _wanted(
