@@ -101,3 +101,10 @@ def test_a_large_uneven_image_and_its_patches_equal_what_they_give_whole(extract
         np.testing.assert_allclose(stored(disk, spec).to_numpy()[0], whole, 1e-6)
         last = stored(f"{disk}2", spec).to_numpy()[-1]
         np.testing.assert_array_equal(last, method.describe(pixels[3800:4000, 3800:4000]))
+
+
+def test_an_audit_finds_a_misfiled_image_by_them(cluster, disk, photos):
+    save(photos / "sand" / "misfiled.png", texture(0, 77))
+    findings = texpipe.audit(photos, "glcm", store=disk, client=cluster.client)["findings"]
+    [suspects] = [each["cases"] for each in findings if each["kind"] == "suspect_labels"]
+    assert [case[0] for case in suspects] == ["sand/misfiled.png"]

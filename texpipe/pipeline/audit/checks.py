@@ -1,5 +1,6 @@
 """The checks that need no features: of labels, of twins, and of a split that was given."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -107,7 +108,7 @@ def of_twins(subject: Subject) -> Iterator[Finding]:
 
 def of_labels(subject: Subject, reading: Reading) -> Iterator[Finding]:
     names, classes = subject.joined.column("label"), subject.samples.classes
-    slips = label_slips(pa.chunked_array([names]))
+    slips = label_slips(Counter(names.drop_null().to_pylist()))
     yield from advised("label_slip", slips, "If they are one class, rename the folder or mend the manifest.")
     others = [warning for warning in reading.warnings if warning not in slips]
     yield from advised("reading", others, "Check that the dataset was read as you meant it.")
