@@ -9,6 +9,8 @@ from texpipe.evaluation.neighbours import METRICS
 
 rng = np.random.default_rng(0)
 for name in names():
+    if name == "deep":  # an extra, whose first use downloads its weights
+        continue
     for dtype in (np.uint8, np.uint16, np.float32):
         image = rng.uniform(0, 256, (128, 128)).astype(dtype)
         method = texpipe.descriptor(name)

@@ -18,12 +18,13 @@ from texpipe.descriptors.tile import TotalNeeded
 from texpipe.pixels import Box
 
 GOLDEN = Path(__file__).with_name("golden.json")
+NAMES = [name for name in names() if name != "deep"]  # which needs its extra, and has tests/deep
 VARIANTS = [
     "lbp:levels=2,prefilter=median3",
     "ambp:max_window=9,centre=true,channels=3",
     "robust:colour=true",
 ]
-every = pytest.mark.parametrize("spec", [*names(), *VARIANTS])
+every = pytest.mark.parametrize("spec", [*NAMES, *VARIANTS])
 
 
 def picture(described, height, width, seed=9):
@@ -180,7 +181,7 @@ def fingerprint(name):
     }
 
 
-@pytest.mark.parametrize("name", names())
+@pytest.mark.parametrize("name", NAMES)
 def test_features_change_only_with_the_revision(name):
     """Stores reuse features of the same revision. After raising it, run this module with `python -m`."""
     found, golden = fingerprint(name), json.loads(GOLDEN.read_text())[name]
@@ -191,5 +192,5 @@ def test_features_change_only_with_the_revision(name):
 
 
 if __name__ == "__main__":
-    lines = [f'  "{name}": {json.dumps(fingerprint(name))}' for name in names()]
+    lines = [f'  "{name}": {json.dumps(fingerprint(name))}' for name in NAMES]
     GOLDEN.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -37,6 +37,7 @@ _BUILT_IN = {
     "vz-mr8": "textons.histograms:VzMr8",
     "vz-joint": "textons.histograms:VzJoint",
     "random-projections": "textons.histograms:RandomProjections",
+    "deep": "deep.pooled:Deep",
 }
 
 

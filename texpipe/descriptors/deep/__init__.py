@@ -1,0 +1,1 @@
+"""Features of pretrained networks. `pooled` and `weights` can be imported without torch."""
