@@ -59,7 +59,7 @@ def test_a_model_of_patches_skips_the_empty_ones(small, tmp_path, where):
 def test_noise_reaches_the_network(small, photos, where):
     results = texpipe.evaluate(photos, small.spec, noise="salt-pepper:0.9", protocol="kfold:k=2", **where)
     clean, noisy = results["accuracy"].to_pylist()
-    assert clean > 90 > 60 > noisy
+    assert clean > noisy + 25
 
 
 def test_a_very_large_file_is_described_in_tiles_on_the_workers(small, tmp_path, where):

@@ -7,7 +7,7 @@ import pytest
 
 import texpipe
 from tests.corpora import texture, write_photos
-from texpipe import InputError, descriptor
+from texpipe import InputError, TexpipeError, descriptor
 from texpipe.recipes.recipe import Recipe
 
 WITHOUT_THE_EXTRA = """
@@ -41,6 +41,12 @@ def test_a_driver_knows_the_recipe_without_torch_or_the_hub(small):
     assert done.stdout.split() == [Recipe(small).key, "False", "True"], done.stderr
 
 
+def test_weights_that_cannot_be_downloaded_are_explained(small, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(TexpipeError, match=r"cannot download someone/absent .* in a folder"):
+        descriptor("deep:model=someone/absent").describe(texture(0, 0))
+
+
 def test_one_model_has_one_spec(tmp_path, monkeypatch):
     assert descriptor("deep:model=hf-hub:timm/resnet18.a1_in1k") == descriptor("deep:model=resnet18.a1_in1k")
     monkeypatch.chdir(tmp_path)
@@ -70,24 +76,27 @@ def test_a_pickle_is_never_loaded(saved, monkeypatch):
     folder = saved()
     torch.save(load_file(folder / "model.safetensors"), folder / "pytorch_model.bin")
     monkeypatch.setattr(torch, "load", lambda *_, **__: pytest.fail("a pickle was loaded"))
-    method = descriptor(f"deep:model={folder},size=32")
-    method.describe(texture(0, 0))
+    spec = f"deep:model={folder},size=32"
+    descriptor(spec).describe(texture(0, 0))
     (folder / "model.safetensors").write_bytes((folder / "pytorch_model.bin").read_bytes())
     with pytest.raises(InputError, match="cannot be loaded"):
-        method.describe(texture(0, 0))
+        descriptor(spec).describe(texture(0, 0))
     (folder / "model.safetensors").unlink()
     with pytest.raises(InputError, match="reads no other format"):
-        method.describe(texture(0, 0))
+        descriptor(spec).describe(texture(0, 0))
 
 
 def test_other_weights_are_refused_by_a_model_and_computed_again_by_a_store(saved, cluster, tmp_path):
     folder, spec = write_photos(tmp_path / "known", 4), f"deep:model={saved()},size=32"
     where = {"store": tmp_path / "store", "client": cluster.client}
-    texpipe.train(folder, spec, **where).save(tmp_path / "a.model")
+    model = texpipe.train(folder, spec, **where)
+    model.save(tmp_path / "a.model")
     before = texpipe.open_store(where["store"]).features(spec).to_numpy()
     saved(seed=1)
     with pytest.raises(InputError, match=r"a\.model was trained with other weights for deep:.*digest"):
         texpipe.load_model(tmp_path / "a.model")
+    with pytest.raises(InputError, match="this work began with"):
+        model.predict(texture(0, 0))
     assert set(texpipe.extract(folder, spec, **where)["status"].to_pylist()) == {"computed"}
     assert (texpipe.open_store(where["store"]).features(spec).to_numpy() != before).any(axis=1).all()
     saved(seed=0)

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, pairwise
+from socket import gethostname
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -71,8 +73,9 @@ class Deep(Batched, Tiled):
     def uses_colour(self) -> bool:
         return self.colour and self.channels == 1
 
-    @property
+    @cached_property
     def weights_digest(self) -> str:
+        """Kept from its first use, and sent to workers, so that all rows come from these very weights."""
         return weights_of(self.model).digest
 
     @property
@@ -116,6 +119,12 @@ class Deep(Batched, Tiled):
 
     def _network(self) -> Network:
         weights = weights_of(self.model)
+        if weights.digest != self.weights_digest:
+            raise InputError(
+                f"model={self.model}: the weights in {weights.folder} on {gethostname()} have the digest "
+                f"{weights.digest}, but this work began with {self.weights_digest}; give every machine "
+                "the same files, and start again"
+            )
         from texpipe.descriptors.deep.network import network
 
         return network(self.model, weights, self.size, self.layers)
