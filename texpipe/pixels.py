@@ -1,5 +1,7 @@
 """Pixel arrays: their types, and the one conversion from colour to grey."""
 
+from collections.abc import Iterator
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,6 +33,21 @@ class Box(NamedTuple):
     @property
     def shape(self) -> tuple[int, int]:
         return self.bottom - self.top, self.right - self.left
+
+    def grown(self, margin: int, shape: tuple[int, int]) -> Box:
+        """With a margin all round, as far as an image of `shape` has one."""
+        top, left, bottom, right = self
+        return Box(
+            max(top - margin, 0),
+            max(left - margin, 0),
+            min(bottom + margin, shape[0]),
+            min(right + margin, shape[1]),
+        )
+
+
+def squares(height: int, width: int, side: int) -> Iterator[Box]:
+    for top, left in product(range(0, height, side), range(0, width, side)):
+        yield Box(top, left, min(top + side, height), min(left + side, width))
 
 
 def as_numbers(values: ArrayLike, what: str) -> Pixels:

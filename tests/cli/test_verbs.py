@@ -71,7 +71,7 @@ def test_catalog_names_and_its_store_are_used(texpipe, photos):
         ("evaluate photos --report=", "is empty"),
         ("evaluate photos --report photos/bark/0.png/out", "not a folder"),
         ("status", "there is no store"),
-        ("export out.csv", ".parquet or .zarr"),
+        ("export out.xlsx", ".parquet or .zarr"),
     ],
 )
 def test_bad_input_is_named_and_leaves_nothing(texpipe, photos, arguments, message):

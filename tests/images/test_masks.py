@@ -36,7 +36,7 @@ def test_a_mask_is_read_by_its_stored_values(read, form):
 
 def test_a_label_image_gives_its_stored_values(tmp_path):
     with opened(put(tmp_path / "a.png", encoded(paletted(LABELS, COLOURS)))) as picture:
-        assert_same(picture.stored(), LABELS)
+        assert_same(masks.MaskFile(picture.raster, None).labels(Box(0, 0, *LABELS.shape)), LABELS)
 
 
 @pytest.mark.parametrize(

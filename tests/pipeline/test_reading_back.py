@@ -35,7 +35,7 @@ def test_numpy_arrow_and_dask_agree(features):
 def test_exports_are_read_by_plain_pyarrow_and_zarr_and_can_be_repeated(features, tmp_path):
     for name in ["out.parquet", "out.zarr"] * 2:
         check_target(tmp_path / name, overwrite=False)
-        export(features, tmp_path / name, Monitor())
+        export([features], tmp_path / name, Monitor(), wide=False)
     assert pq.read_table(tmp_path / "out.parquet").to_pylist() == features.to_arrow().to_pylist()
     np.testing.assert_array_equal(zarr.open_array(tmp_path / "out.zarr")[:], features.to_numpy())
     assert pq.read_table(tmp_path / "out.zarr" / "index.parquet")["id"].to_pylist() == features.ids.tolist()
@@ -50,7 +50,7 @@ def test_an_export_does_not_replace_the_users_own_file(tmp_path):
 def test_an_export_that_the_user_has_added_to_is_not_replaced(features, tmp_path):
     parquet, array = tmp_path / "out.parquet", tmp_path / "out.zarr"
     for target in parquet, array:
-        export(features, target, Monitor())
+        export([features], target, Monitor(), wide=False)
     pq.write_table(pq.read_table(parquet).append_column("mine", pa.array(range(24))), parquet)
     time.sleep(0.02)
     (array / "notes.txt").write_text("mine")

@@ -24,6 +24,7 @@ class DatasetEntry(BaseModel):
     annotations: Globs | None = None
     masks: str | None = None
     mask_values: str | None = None
+    regions: str | None = None
     page: NonNegativeInt | None = None
     band: NonNegativeInt | None = None
     nodata: float | None = None

@@ -131,7 +131,8 @@ class Catalog:
                 name=name,
                 location=self._existing((*place, "path")),
                 masks=self._existing((*place, "masks")) if entry.masks else None,
-                **entry.model_dump(exclude={"path", "masks"}),
+                regions=self._existing((*place, "regions")) if entry.regions else None,
+                **entry.model_dump(exclude={"path", "masks", "regions"}),
             )
 
     def _referenced_dataset(self, place: Place) -> DatasetOptions:

@@ -64,10 +64,8 @@ def evaluate(
 ) -> None:
     """Measure how well each descriptor and classifier does on held-out images, clean and under noise."""
     check_writable(report or project.reports)
-    if test_dataset and reading.masks:
-        raise InputError(
-            "--masks cannot serve two datasets; give each its own in the catalog or in a manifest"
-        )
+    if test_dataset and (reading.masks or reading.regions):
+        raise InputError("--masks and --regions cannot serve two datasets; give each its own in the catalog")
     monitor = TerminalMonitor()
     with where.open(project) as cluster:
         from texpipe.pipeline.evaluate.run import run_experiment

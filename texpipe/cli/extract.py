@@ -31,8 +31,8 @@ def extract(
     if as_json:
         print_json(done.as_json())
     else:
-        empty = f"; {done.empty:,} empty patches skipped" if done.empty else ""
-        patches = f" ({done.regions - done.empty:,} patches{empty})" if options.patch else ""
+        empty = f"; {done.empty:,} empty {options.unit} skipped" if done.empty else ""
+        parts = f" ({done.regions - done.empty:,} {options.unit}{empty})" * (options.unit != "images")
         counts = f"{done.computed:,} images computed, {done.reused:,} reused, {done.failed:,} failed"
-        print(visible(f"{done.dataset}: {counts}{patches}; store: {done.store}"))
+        print(visible(f"{done.dataset}: {counts}{parts}; store: {done.store}"))
     exit_if_failed(done.failures, "by `texpipe status --json`")

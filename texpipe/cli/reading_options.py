@@ -41,6 +41,9 @@ class ReadingOptions(Group):
     mask_values: Annotated[
         str | None, Option(metavar="VALUES", help="The values of a mask that mark the pixels to describe.")
     ] = None
+    regions: Annotated[
+        str | None, Option(metavar="LABEL_IMAGE_OR_DIR", help="Label images: a row for each labelled object.")
+    ] = None
     page: Annotated[int | None, Option(help="The page of multi-page files, from 0.")] = None
     band: Annotated[int | None, Option(help="The band of multi-band files, from 0.")] = None
     nodata: Annotated[float | None, Option(help="The value of pixels that do not count.")] = None

@@ -30,7 +30,7 @@ def finish_evaluation(evaluation: Evaluation, saved: Path, *, as_json: bool) -> 
 
 def in_brief(about: dict[str, Any], classes: Sequence[str]) -> str:
     """The dataset of a provenance, and what is predicted."""
-    kind = "images" if "images" in about else "patches"
+    kind = about["unit"]
     shown = ", ".join(classes[:SHOWN_CLASSES]) + ", …" * (len(classes) > SHOWN_CLASSES)
     predicted = (
         f"with a value of {about['target']}" if about["target"] else f"in {len(classes):,} classes ({shown})"

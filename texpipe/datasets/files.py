@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -103,7 +103,8 @@ class Files:
                 small = all(isinstance(content, bytes) for content in contents)
                 if digest is not None and small and _combined(list(map(_hash, contents))) != digest:
                     raise ImageError(streams.CHANGED)
-            yield open_picture(contents, self.decoding)
+            picture = open_picture(contents, self.decoding)
+            yield replace(picture, mask=None, labels=picture.mask) if self.options.regions else picture
 
 
 def _combined(hashes: list[bytes]) -> bytes:

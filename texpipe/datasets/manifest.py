@@ -24,7 +24,7 @@ from texpipe.datasets.reading import Reading
 from texpipe.datasets.remarks import Remarks
 from texpipe.datasets.tally import Tally
 from texpipe.errors import InputError, NoImages
-from texpipe.locations import absolute, is_remote
+from texpipe.locations import is_remote
 from texpipe.spool import RUN, Spool, regrouped
 from texpipe.stalls import waiting
 
@@ -84,9 +84,7 @@ class Runner:
 
 
 def find_manifest(options: DatasetOptions, runner: Runner | None = None) -> Manifest:
-    options = replace(
-        options, location=absolute(options.location), masks=options.masks and absolute(options.masks)
-    )
+    options = options.located()
     runner = runner or Runner()
     try:
         found, remarks = runner.step(lambda: _look(options))
@@ -101,7 +99,7 @@ def find_manifest(options: DatasetOptions, runner: Runner | None = None) -> Mani
 def _look(options: DatasetOptions) -> tuple[Listing | list[Job] | None, Remarks]:
     """None stands for a manifest file."""
     location, remarks = options.location, Remarks()
-    for path in filter(None, (location, options.masks)):
+    for path in filter(None, (location, options.companions)):
         with waiting(path):
             if not (is_remote(path) or os.path.exists(path)):
                 raise InputError(f"{path}: no such folder or file")
@@ -124,7 +122,7 @@ def _read(options: DatasetOptions, listing: Listing | None, remarks: Remarks) ->
 def _find(
     options: DatasetOptions, listing: Listing | None, remarks: Remarks
 ) -> tuple[Blocks, Lists, Annotations]:
-    location, masks = options.location, options.masks
+    location, masks = options.location, options.companions
     base = locators.base_of(location)
     regions = None if masks is None else list_masks(masks, base)
     lists: Lists = ()
@@ -132,7 +130,7 @@ def _find(
     if listing is None:
         table, annotations = read_listed(options, remarks)
         if masks and table["mask"].null_count < len(table):
-            raise InputError(f"{location} has a mask column; leave out either that or --masks")
+            raise InputError(f"{location} has a mask column; leave out that, or --masks and --regions")
     elif problems := outex_problems(location, listing):
         table, lists = read_outex(base, listing, problems, options, remarks)
     else:

@@ -1,11 +1,13 @@
 """How a user points at a dataset and says how to read it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from typing import Literal
 
 from texpipe.datasets.remarks import PARTS
 from texpipe.errors import InputError
 from texpipe.images.decoding import DEFAULT_MAX_PIXELS, Decoding, check_at_least
+from texpipe.locations import absolute
 
 MAX_PATCH = 1_000_000
 NONE = "none"  # in place of a level, column or glob: the dataset has no such part
@@ -32,6 +34,7 @@ class DatasetOptions:
     annotations: Sequence[str] | None = None  # globs of the files that are masks, or "none"
     masks: str | None = None  # a folder of masks that mirrors the images' relative paths
     mask_values: str | None = None
+    regions: str | None = None  # label images, laid out like masks. Each labelled object gets a row
     page: int | None = None
     band: int | None = None
     nodata: float | None = None
@@ -54,6 +57,25 @@ class DatasetOptions:
             raise InputError(f"a patch or stride can be at most {MAX_PATCH:,} pixels")
         if self.stride is not None and self.patch is None:
             raise InputError(f"stride={self.stride} needs a patch size, as in --patch 128 --stride 64")
+        if self.regions and (self.masks or self.patch):
+            raise InputError(
+                "--regions already says which pixels each row describes; leave out --masks and --patch"
+            )
+
+    @property
+    def unit(self) -> Literal["images", "patches", "objects"]:
+        """What the rows describe."""
+        return "objects" if self.regions else "images" if self.patch is None else "patches"
+
+    @property
+    def companions(self) -> str | None:
+        """Where each image's mask or label image is."""
+        return self.masks or self.regions
+
+    def located(self) -> DatasetOptions:
+        """With locations that mean the same in every process."""
+        masks, regions = (place and absolute(place) for place in (self.masks, self.regions))
+        return replace(self, location=absolute(self.location), masks=masks, regions=regions)
 
     @property
     def decoding(self) -> Decoding:

@@ -90,12 +90,22 @@ class Fitted(Descriptor):
             classes.append(self.fit_class(samples, number))
         return self.with_model(self.combine(classes))
 
-    def fit_image(self, image: ArrayLike, mask: ArrayLike | None, index: int, class_size: int) -> list[Model]:
+    def fit_image(
+        self,
+        image: ArrayLike,
+        mask: ArrayLike | None,
+        index: int,
+        class_size: int,
+        inside: Mask | None = None,
+    ) -> list[Model]:
         """The first step of `fit`, for image `index` of its class: a sample of each channel."""
-        if (large := if_large(image, mask)) is not None:
+        if inside is None and (large := if_large(image, mask)) is not None:
             return self.fit_large(large, index, class_size)
         rng = np.random.default_rng([self.seed, 0, index])
-        return [self.sample(tile, rng, class_size * self.channels) for tile in self.tiles(image, mask)]
+        return [
+            self.sample(tile, rng, class_size * self.channels)
+            for tile in self.tiles(image, mask, inside=inside)
+        ]
 
     def fit_large(self, image: LargeImage, index: int, class_size: int) -> list[Model]:
         """`fit_image` a tile at a time. Each gives a sample in proportion to its valid pixels."""

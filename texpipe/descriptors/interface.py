@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from texpipe import specs
 from texpipe.errors import ImageError
+from texpipe.pixels import Box, Mask, Pixels, both
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +59,14 @@ class Describer(ABC):
     def spec(self) -> str:
         """The canonical spec, with every default spelled out."""
         return specs.join(self.name, specs.spell(self))
+
+    def frame(self, box: Box, shape: tuple[int, int]) -> Box:
+        """The part of an image of `shape` that `describe_object` needs for an object in `box`."""
+        return box
+
+    def describe_object(self, image: Pixels, valid: Mask | None, inside: Mask) -> NDArray[np.float32]:
+        """The features of the pixels `inside` an object. By default all others are masked."""
+        return self.describe(image, both(valid, inside))
 
     def describe_many(self, images: Any) -> Any:
         """The `(n, n_bins)` features of any iterable of images. A Dask array gives a lazy Dask array."""

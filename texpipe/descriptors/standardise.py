@@ -43,7 +43,7 @@ def extremes(tile: Tile) -> tuple[float, float]:
 
 def _about(tile: Tile, name: str, origin: float) -> tuple[float, float]:
     count, total, squares = tile.total(
-        name, lambda: moments(tile.pixels, tile.valid, tuple(tile.core), origin)
+        name, lambda: moments(tile.pixels, tile.counted(tile.valid), tuple(tile.core), origin)
     ).tolist()
     if not count:
         raise ImageError("the mask leaves no valid pixel")

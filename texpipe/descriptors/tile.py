@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from texpipe.errors import ImageError
 from texpipe.kernels.gaussian import box_sum
 from texpipe.kernels.masks import erode
-from texpipe.pixels import Box, Mask, Pixels
+from texpipe.pixels import Box, Mask, Pixels, both
 
 Sums = NDArray[np.float64]
 
@@ -82,6 +82,7 @@ class Tile:
     core: Box
     totals: Mapping[str, Sums] | None = None  # None when the tile is the whole image
     scope: str = ""
+    inside: Mask | None = None  # the pixels of an object, if only those count. All others can still be read
 
     def total(self, name: str, part: ArrayLike | Callable[[], ArrayLike], combine: np.ufunc = np.add) -> Sums:
         """`part` over all tiles of the image: its sum, or with `np.minimum` or `np.maximum` its extreme.
@@ -105,7 +106,11 @@ class Tile:
         top, left = max(self.core.top, margin), max(self.core.left, margin)
         bottom, right = min(self.core.bottom, height - margin), min(self.core.right, width - margin)
         box = Box(top, left, max(top, bottom), max(left, right))
-        return Area(box, None if self.valid is None else erode(self.valid, reach))
+        return Area(box, self.counted(None if self.valid is None else erode(self.valid, reach)))
+
+    def counted(self, valid: Mask | None) -> Mask | None:
+        """Those of some pixels that belong to the object, if there is one."""
+        return self.inside if valid is None else both(valid, self.inside)
 
     def filtered(self, pixels: Pixels, reach: int) -> Tile:
         """This tile with the output of a padded filter, valid where all that the filter read was."""
@@ -113,6 +118,8 @@ class Tile:
 
     def halved(self) -> Tile:
         """Every second row and column, unfiltered."""
-        valid = None if self.valid is None else self.valid[::2, ::2].copy()
+        valid, inside = (
+            None if each is None else each[::2, ::2].copy() for each in (self.valid, self.inside)
+        )
         core = Box(*((edge + 1) // 2 for edge in self.core))
-        return Tile(self.pixels[::2, ::2].copy(), valid, core, self.totals, self.scope)
+        return Tile(self.pixels[::2, ::2].copy(), valid, core, self.totals, self.scope, inside)

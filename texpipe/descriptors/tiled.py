@@ -18,7 +18,7 @@ from texpipe.descriptors.tile import Sums, Tile
 from texpipe.errors import ImageError, InputError
 from texpipe.kernels.masks import erode
 from texpipe.kernels.order import median_filter
-from texpipe.pixels import Box
+from texpipe.pixels import Box, Mask, Pixels
 
 MAX_CHANNELS = 1024
 
@@ -97,6 +97,21 @@ class Tiled(Describer):
     def describe(self, image: ArrayLike, mask: ArrayLike | None = None) -> NDArray[np.float32]:
         return self.features(self.counts(image, mask))
 
+    def frame(self, box: Box, shape: tuple[int, int]) -> Box:
+        frame = box.grown(self.tile_halo if self.is_histogram else 0, shape)
+        return (
+            frame if min(frame.shape) >= self.min_size else frame.grown(self.min_size * self.alignment, shape)
+        )
+
+    def describe_object(self, image: Pixels, valid: Mask | None, inside: Mask) -> NDArray[np.float32]:
+        """A histogram counts every pixel of the object, whose support may reach outside it.
+
+        Otherwise a small cell would have no pixel left.
+        """
+        if not self.is_histogram:
+            return super().describe_object(image, valid, inside)
+        return self.features(np.concatenate([*map(self.tally, self.tiles(image, valid, inside=inside))]))
+
     def counts(self, image: ArrayLike, mask: ArrayLike | None = None) -> Sums:
         """The raw tallies behind `describe`."""
         large = if_large(image, mask)
@@ -167,6 +182,7 @@ class Tiled(Describer):
         mask: ArrayLike | None,
         core: Box | None = None,
         totals: Mapping[str, Sums] | None = None,
+        inside: Mask | None = None,
     ) -> Iterator[Tile]:
         """One checked and prepared tile for each channel."""
         planes, valid = prepare(pixels, mask, 3 if self.uses_colour else self.channels, whole=core is None)
@@ -182,7 +198,7 @@ class Tiled(Describer):
         if self.uses_colour:
             planes = [np.stack(planes, axis=-1)]
         for channel, plane in enumerate(planes):
-            yield Tile(plane, valid, core, totals, f"{channel}/" if self.channels > 1 else "")
+            yield Tile(plane, valid, core, totals, f"{channel}/" if self.channels > 1 else "", inside)
 
     @cached_property
     def _sizes(self) -> tuple[int, ...]:

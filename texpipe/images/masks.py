@@ -1,9 +1,7 @@
 """Which pixels a mask file lets through. It is read by its stored values, never by how it is displayed."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +11,7 @@ from texpipe.images import mask_values
 from texpipe.images.formats.raster import LARGE, Raster, as_bands, in_stripes
 from texpipe.images.mask_values import Colour, MaskValues
 from texpipe.images.upright import stored_box, turned
-from texpipe.pixels import Box, Mask, Pixels
+from texpipe.pixels import Box, Mask, Pixels, squares
 
 _MID_GREY = 127  # JPEG leaves faint ripples around every edge, so its masks are cut here
 _SIDE = 2048  # of the squares in which a mask is searched for a zero
@@ -37,6 +35,32 @@ class MaskFile:
         stripes = in_stripes(self.raster, stored_box(self.raster, box))
         inside = [self._inside(self._part(*stripe)) for stripe in stripes]
         return turned(self.raster, inside[0] if len(inside) == 1 else np.concatenate(inside))
+
+    def labels(self, box: Box) -> Pixels:
+        """A box of the upright file as a label image: each pixel's object, or zero."""
+        if self.raster.lossy:
+            raise ImageError("JPEG alters the values of a label image; save it as PNG or TIFF")
+        stripes = in_stripes(self.raster, stored_box(self.raster, box))
+        labels = [self._labels(self._part(*stripe)) for stripe in stripes]
+        return turned(self.raster, labels[0] if len(labels) == 1 else np.concatenate(labels))
+
+    def _labels(self, part: _Part) -> Pixels:
+        values = part.values[..., 0]
+        if part.values.shape[2] > 1 and (part.values != part.values[..., :1]).any():
+            raise ImageError("it is in colour, but a label image has one number for each object")
+        if self.values is not None:
+            values = np.where(self._inside(part), values, 0)
+        elif values.dtype.kind == "f" or self.raster.nodata is not None or part.opaque is not True:
+            values = np.where(self._marked(part), values, 0)
+        if values.dtype.kind == "u" and values.itemsize <= 4:
+            return values
+        with np.errstate(invalid="ignore"):
+            labels = values.astype(np.uint32)
+        if (odd := values[labels != values]).size:
+            raise ImageError(
+                f"it has the value {odd[0]}, but a label image has whole numbers from 0 to 2³² − 1"
+            )
+        return labels
 
     def _inside(self, part: _Part) -> Mask:
         if self.values is not None:
@@ -69,7 +93,7 @@ class MaskFile:
     def _rivals(self) -> list[Colour]:
         """The values of a mask that has several, none of which stands for the outside."""
         found: set[Colour] = set()
-        for box in _squares(*self.raster.shape):
+        for box in squares(*self.raster.shape, _SIDE):
             part = self._part(box, as_bands(self.raster.read(box)))
             if not self._marked(part).all():
                 return []
@@ -90,11 +114,6 @@ def _chosen(part: _Part, wanted: MaskValues, lossy: bool) -> Mask:
         if part.colours.shape[2] in (1, len(colour)):
             chosen |= (part.colours == np.array(list(map(level, colour)))).all(axis=2)
     return chosen
-
-
-def _squares(height: int, width: int) -> Iterator[Box]:
-    for top, left in product(range(0, height, _SIDE), range(0, width, _SIDE)):
-        yield Box(top, left, min(top + _SIDE, height), min(left + _SIDE, width))
 
 
 def _distinct(values: Pixels) -> set[Colour]:

@@ -17,7 +17,7 @@ from texpipe.images.masks import MaskFile
 from texpipe.images.upright import stored_box, turned, upright_shape
 from texpipe.pixels import Box, Mask, Pixels, bands_error, both, is_cut_out, to_grey
 
-MASK = "mask: "
+MASK, LABELS = "mask: ", "label image: "
 
 _UNSUPPORTED = re.compile("unsupported|not supported|not implemented", re.IGNORECASE)
 _FLOAT32_LIMIT = 3.4028e38  # what is left of the largest float32 after the roundings that writers make
@@ -74,6 +74,7 @@ class Picture:
     raster: Raster
     mask: MaskFile | None
     decoding: Decoding
+    labels: MaskFile | None = None  # a label image, which hides no pixel
 
     def __post_init__(self) -> None:
         height, width = self.shape
@@ -108,13 +109,6 @@ class Picture:
             with image_faults(MASK):
                 valid = both(valid, self.mask.inside(box))
         return Decoded(_plain(turned(self.raster, pixels)), None if valid is None else _plain(valid), photo)
-
-    def stored(self, box: Box | None = None) -> Pixels:
-        """The numbers in the file, such as a palette's indices, as a label image needs. 2-D if one band."""
-        box = stored_box(self.raster, box or Box(0, 0, *self.shape))
-        with image_faults():
-            values = as_bands((self.raster.stored or self.raster.read)(box))
-        return _plain(turned(self.raster, values[..., 0] if values.shape[2] == 1 else values))
 
     def _gathered(self, box: Box, colour: bool) -> Decoded:
         """A box as it lies in the file. Of a large image, only the result is ever whole."""

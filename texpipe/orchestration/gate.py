@@ -38,7 +38,7 @@ class Baseline:
 def measured(done: Evaluation) -> Baseline:
     about = done.results.provenance
     return Baseline.of(
-        done.results.summary.to_pylist(), about.get("images") or about["patches"], done.classes
+        done.results.summary.to_pylist(), about[about["unit"]], done.classes
     )
 
 

@@ -13,6 +13,7 @@ from texpipe.datasets.files import Files
 from texpipe.datasets.options import DatasetOptions
 from texpipe.descriptors.signature import N_VALUES, Signed, as_rows
 from texpipe.errors import TexpipeError
+from texpipe.images.objects import Marked
 from texpipe.images.picture import Picture
 from texpipe.images.streams import CHANGED
 from texpipe.pipeline.dispatch import BATCH_SECONDS
@@ -22,7 +23,7 @@ from texpipe.pipeline.twins import signing
 from texpipe.recipes import road
 from texpipe.recipes.queue import Queue, is_batched
 from texpipe.recipes.recipe import Recipe, key_of
-from texpipe.store.segments import INDEX_SCHEMA, SECONDS, region_keys, write_segment
+from texpipe.store.segments import INDEX_SCHEMA, SECONDS, VALUE, region_keys, write_segment
 from texpipe.store.state import Bundle
 from texpipe.store.store import Store
 
@@ -150,6 +151,7 @@ class Batch:
         if isinstance(image, Failure):
             self._described.unsigned[position] = image.reason
             return
+        assert not isinstance(image, Marked), "signatures are of whole images"
         try:
             self._signed[position] = signing.signature_of(image)
         except Exception as error:
@@ -170,6 +172,5 @@ def describe(
 
 
 def _index(regions: Sequence[Region]) -> pa.Table:
-    return pa.table(
-        {name: [getattr(region, name) for region in regions] for name in INDEX_SCHEMA.names}, INDEX_SCHEMA
-    )
+    schema = INDEX_SCHEMA.append(pa.field(VALUE, pa.uint32())) if regions[0].value else INDEX_SCHEMA
+    return pa.table({name: [getattr(region, name) for region in regions] for name in schema.names}, schema)

@@ -1,6 +1,8 @@
 """Files that a verb writes. Each appears only when complete, and replaces nothing of the user's unasked."""
 
+import codecs
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,8 +14,6 @@ from texpipe.locations import check_writable
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-TABLES = (".csv", ".parquet")
 
 
 def check_output(target: Path, is_ours: Callable[[Path], bool], *, overwrite: bool) -> None:
@@ -40,20 +40,41 @@ def replacing(target: Path) -> Iterator[Path]:
         draft.replace(target)
 
 
+def check_table(target: Path, is_ours: Callable[[list[str]], bool], *, overwrite: bool) -> None:
+    """`is_ours` is given the headings of a table that is in the way."""
+    if target.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"{target}: expected a name that ends in .csv or .parquet")
+    check_output(target, lambda path: is_ours(columns_in(path)), overwrite=overwrite)
+
+
 @contextmanager
 def table_writer(target: Path, schema: pa.Schema) -> Iterator[Callable[[pa.Table], None]]:
     """A function that appends rows to a CSV or Parquet file, whichever the name says."""
     import pyarrow.parquet as pq
 
-    from texpipe.report.tables import csv_writer
-
     with replacing(target) as draft:
         if target.suffix.lower() == ".csv":
-            with csv_writer(draft, schema) as write:
+            with spreadsheet_writer(draft, schema) as write:
                 yield write
         else:
             with pq.ParquetWriter(draft, schema, compression="zstd") as writer:
                 yield writer.write_table
+
+
+@contextmanager
+def spreadsheet_writer(path: Path, schema: pa.Schema) -> Iterator[Callable[[pa.Table], None]]:
+    """Excel reads UTF-8 only after a byte-order mark. A file of ASCII needs none, and gets none."""
+    from texpipe.report.tables import csv_writer
+
+    with csv_writer(path, schema) as write:
+        yield write
+    with path.open("rb") as plain:
+        if not all(block.isascii() for block in iter(lambda: plain.read(1 << 20), b"")):
+            plain.seek(0)
+            path.unlink()
+            with path.open("wb") as marked:
+                marked.write(codecs.BOM_UTF8)
+                shutil.copyfileobj(plain, marked)
 
 
 def columns_in(path: Path) -> list[str]:
@@ -61,8 +82,8 @@ def columns_in(path: Path) -> list[str]:
     import pyarrow.parquet as pq
 
     if path.suffix.lower() == ".csv":
-        with path.open(encoding="utf-8", errors="replace", newline="") as file:
-            first = file.readline(1 << 20)
+        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+            first = file.readline(1 << 24)
         return first[1:-2].split('","') if first.startswith('"') and first.endswith('"\n') else []
     try:
         return list(pq.read_schema(path).names)

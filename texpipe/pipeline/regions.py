@@ -3,23 +3,23 @@
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from texpipe.datasets.files import Files
 from texpipe.descriptors.passes import LARGE_PIXELS
+from texpipe.images.objects import Marked, labels_in
 from texpipe.images.picture import Decoded, Picture
 from texpipe.pipeline.failures import Failure, failure
-from texpipe.pixels import Box
+from texpipe.pixels import Box, Pixels
 from texpipe.recipes import road
 from texpipe.recipes.patches import CELL
 
-COLUMNS = ["path", "mask", "content", "version", "top", "left", "size"]
 _KEPT_SECONDS = 10
 
-# The last large image that had to be decoded whole. The next batch is likely to want more of its patches.
-_kept: dict[object, Decoded] = {}
+# The last image that had to be decoded whole, with its labels. The next batch is likely to want more of it.
+_kept: dict[object, Any] = {}
 
 
 class Region(NamedTuple):
@@ -29,11 +29,17 @@ class Region(NamedTuple):
     version: str | None
     top: int
     left: int
-    size: int  # 0 for the whole image
+    size: int  # 0 for the whole image; of an object, the longer side of its box
+    value: int = 0  # of an object in the label image
+    bottom: int = 0
+    right: int = 0
+
+
+COLUMNS = list(Region._fields)
 
 
 # A `Picture` stands for a whole image that is too large to hold. It can be read until the next is taken.
-Loaded = Decoded | Picture | Failure
+Loaded = Decoded | Picture | Marked | Failure
 
 
 def regions_of(table: pa.Table) -> list[Region]:
@@ -56,7 +62,7 @@ def load(files: Files, regions: Sequence[Region], *, colour: bool) -> Iterator[L
 def load_from_one_file(files: Files, regions: list[Region], *, colour: bool) -> Iterator[Loaded]:
     given = 0
     try:
-        for image in _decoded(files, regions, colour):
+        for image in (_objects if regions[0].value else _decoded)(files, regions, colour):
             given += 1
             yield image
     except Exception as error:
@@ -66,18 +72,42 @@ def load_from_one_file(files: Files, regions: list[Region], *, colour: bool) -> 
 def glimpses(files: Files, regions: Sequence[Region], *, colour: bool) -> Iterator[Decoded | Failure]:
     """Each region's pixels, or the middle of it if it is too large to hold."""
     for image in load(files, regions, colour=colour):
-        if isinstance(image, Picture):
-            top, left = (max(side - CELL, 0) // 2 for side in image.shape)
-            middle = Box(top, left, min(top + CELL, image.shape[0]), min(left + CELL, image.shape[1]))
-            try:
+        try:
+            if isinstance(image, Picture):
+                top, left = (max(side - CELL, 0) // 2 for side in image.shape)
+                middle = Box(top, left, min(top + CELL, image.shape[0]), min(left + CELL, image.shape[1]))
                 image = image.read(middle, colour=colour)
-            except Exception as error:
-                image = failure(error)
+            elif isinstance(image, Marked):
+                image = image.alone()
+        except Exception as error:
+            image = failure(error)
         yield image
 
 
+def _objects(files: Files, regions: list[Region], colour: bool) -> Iterator[Marked]:
+    path, mask, content, version = regions[0][:4]
+    wanted = [(each.value, Box(each.top, each.left, each.bottom, each.right)) for each in regions]
+    if (key := (content, files.decoding, colour, "objects")) not in (kept := _kept.copy()):
+        _kept.clear()
+        with files.open(path, mask, content) as picture:
+            file = picture.labels
+            assert file is not None
+
+            def read(box: Box) -> tuple[Decoded, Pixels]:
+                return picture.read(box, colour=colour), labels_in(file, box)
+
+            if road.is_read_in_parts(picture) and file.raster.seekable:
+                yield from road.objects(picture.shape, read, wanted)
+                return
+            kept[key] = read(Box(0, 0, *picture.shape))
+        if version is None or files.version(path, mask) == version:
+            _keep(key, kept[key])
+    image, labels = kept[key]
+    yield from road.objects(image.shape, lambda box: (image.crop(box), labels[box.slices]), wanted)
+
+
 def _decoded(files: Files, regions: list[Region], colour: bool) -> Iterator[Decoded | Picture]:
-    path, mask, content, version, *_, size = regions[0]
+    (path, mask, content, version), size = regions[0][:4], regions[0].size
     corners, key = [(region.top, region.left) for region in regions], (content, files.decoding, colour)
     if size and (kept := _kept.get(key)):
         yield from road.patches(kept, corners, size, colour=colour)
@@ -95,7 +125,7 @@ def _decoded(files: Files, regions: list[Region], colour: bool) -> Iterator[Deco
             yield from road.patches(decoded, corners, size, colour=colour)
 
 
-def _keep(key: object, image: Decoded) -> None:
+def _keep(key: object, image: object) -> None:
     _kept[key] = image
     forget = threading.Timer(_KEPT_SECONDS, _kept.pop, (key, None))
     forget.daemon = True

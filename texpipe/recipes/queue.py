@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sized
 from typing import NamedTuple
 
 from texpipe.descriptors.batched import Batched
+from texpipe.images.objects import Marked
 from texpipe.images.picture import Decoded, Picture
 from texpipe.recipes.recipe import Recipe
 from texpipe.recipes.road import Row, Timed, row_of, shown
@@ -28,12 +29,13 @@ class Queue[Place]:
         self._waiting: dict[Batched, list[_Waiting[Place]]] = defaultdict(list)
         self._outcomes: dict[Place, Timed | Exception] = {}
 
-    def add(self, place: Place, recipe: Recipe, image: Decoded | Picture, key: bytes = b"") -> None:
+    def add(self, place: Place, recipe: Recipe, image: Decoded | Picture | Marked, key: bytes = b"") -> None:
         """`place` names the outcome. `key` identifies the image, and seeds its noise."""
         method = recipe.descriptor
         assert isinstance(method, Batched)
         full, waiting = method.load(), self._waiting[method]
         try:
+            image = image.alone() if isinstance(image, Marked) else image
             seen = shown(recipe, image, key) if isinstance(image, Decoded) else None
             start = time.perf_counter()
             if seen is None:

@@ -2,8 +2,9 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -16,13 +17,16 @@ from texpipe.descriptors.passes import LARGE_PIXELS, LargeImage
 from texpipe.descriptors.tiled import Tiled
 from texpipe.errors import ImageError
 from texpipe.images.in_memory import from_array
+from texpipe.images.objects import Marked
 from texpipe.images.opening import Source, open_file
 from texpipe.images.picture import Decoded, Picture
-from texpipe.pixels import Box, both
+from texpipe.pixels import Box, Mask, Pixels, both
 from texpipe.recipes.patches import CELL
 from texpipe.recipes.recipe import Recipe
 
 Row = NDArray[np.float32]
+
+_SURROUNDINGS = 64  # pixels, which is more than most descriptors look around an object
 
 
 class Timed(NamedTuple):
@@ -55,6 +59,30 @@ def patches(
             yield part.crop(Box(top, left, top + size, left + size))
 
 
+def objects(
+    shape: tuple[int, int], read: Callable[[Box], tuple[Decoded, Pixels]], wanted: Iterable[tuple[int, Box]]
+) -> Iterator[Marked]:
+    """The object of each value and box. Those that start in one cell share a read."""
+    for _, cell in groupby(wanted, key=lambda each: (each[1].top // CELL, each[1].left // CELL)):
+        own = list(cell)
+        tops, lefts, bottoms, rights = zip(*(box for _, box in own), strict=True)
+        top, left = min(tops), min(lefts)
+        near = Box(top, left, min(max(bottoms), top + 2 * CELL), min(max(rights), left + 2 * CELL))
+        window = near.grown(_SURROUNDINGS, shape)
+        shared = partial(_cut_from, window, *read(window), read)
+        yield from (Marked(value, box, shape, shared) for value, box in own)
+
+
+def _cut_from(
+    window: Box, image: Decoded, labels: Pixels, read: Callable[[Box], tuple[Decoded, Pixels]], box: Box
+) -> tuple[Decoded, Pixels]:
+    """A box of the pixels and labels of `window`, or else what `read` gives."""
+    own = Box(box.top - window.top, box.left - window.left, box.bottom - window.top, box.right - window.left)
+    if min(own) < 0 or box.bottom > window.bottom or box.right > window.right:
+        return read(box)
+    return image.crop(own), labels[own.slices]
+
+
 def shown(recipe: Recipe, image: Decoded, key: bytes = b"") -> Decoded:
     """What the descriptor sees. Grey comes before noise, so other descriptors in a run change nothing."""
     image = image if recipe.descriptor.keeps_channels else image.grey()
@@ -71,15 +99,21 @@ def in_order(recipes: Iterable[Recipe]) -> list[Recipe]:
     return sorted(recipes, key=_sight)
 
 
-def rows(recipes: Iterable[Recipe], image: Decoded, key: bytes) -> Iterator[Timed | Exception]:
+def rows(recipes: Iterable[Recipe], image: Decoded | Marked, key: bytes) -> Iterator[Timed | Exception]:
     """Each recipe's row, or what it raised. `key` identifies the image, and seeds its noise."""
-    seen, sight = image, None
+    seen, sight = None, None
     for recipe in recipes:
+        method = recipe.descriptor
         try:
-            if sight != (wanted := _sight(recipe)):
-                seen, sight = shown(recipe, image, key), wanted
-            start = time.perf_counter()
-            yield Timed(recipe.descriptor.describe(seen.pixels, seen.valid), time.perf_counter() - start)
+            if isinstance(image, Marked):
+                start = time.perf_counter()
+                row = method.describe_object(*_framed(recipe, image, key))
+            else:
+                if seen is None or sight != _sight(recipe):
+                    seen, sight = shown(recipe, image, key), _sight(recipe)
+                start = time.perf_counter()
+                row = method.describe(seen.pixels, seen.valid)
+            yield Timed(row, time.perf_counter() - start)
         except Exception as error:
             yield error
 
@@ -92,8 +126,11 @@ def row_of(recipe: Recipe, image: Decoded | Picture, key: bytes = b"") -> Row:
     return method.features(method.large_counts(_large(image, method.keeps_channels)))
 
 
-def samples_of(method: Fitted, image: Decoded | Picture, index: int, class_size: int) -> list[Model]:
+def samples_of(method: Fitted, image: Decoded | Picture | Marked, index: int, class_size: int) -> list[Model]:
     """What an image contributes to fitting."""
+    if isinstance(image, Marked):
+        pixels, valid, inside = _framed(Recipe(method), image, b"")
+        return method.fit_image(pixels, valid, index, class_size, inside)
     if isinstance(image, Decoded):
         return method.fit_image(*shown(Recipe(method), image)[:2], index, class_size)
     return method.fit_large(_large(image, method.keeps_channels), index, class_size)
@@ -127,6 +164,12 @@ def opened(
         decoded = from_array(image, recipes[0].decoding)
         valid = None if mask is None else as_mask(mask, decoded.shape)
         yield decoded._replace(valid=both(decoded.valid, valid))
+
+
+def _framed(recipe: Recipe, marked: Marked, key: bytes) -> tuple[Pixels, Mask | None, Mask]:
+    image, inside = marked.framed(recipe.descriptor.frame(marked.box, marked.shape))
+    seen = shown(recipe, image, key)
+    return seen.pixels, seen.valid, inside
 
 
 def _large(picture: Picture, colour: bool) -> LargeImage:

@@ -84,6 +84,10 @@ def _csv_column(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
 
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
+    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
+        column = pa.chunked_array(
+            [[each if each is None else str(each) for each in column.to_pylist()]], pa.string()
+        )
     if column.type not in (pa.string(), pa.large_string(), pa.string_view()):
         return column
     texts = column.cast(pa.large_string()).combine_chunks()

@@ -11,7 +11,19 @@ from texpipe.store.store import Store
 
 def different_reading(first: DatasetOptions, second: DatasetOptions) -> list[str]:
     """The options by which the same files would give other rows, or other labels."""
-    keys = "masks", "mask_values", "page", "band", "nodata", "patch", "stride", "pattern", *CHOICES, *GLOBS
+    keys = (
+        "masks",
+        "regions",
+        "mask_values",
+        "page",
+        "band",
+        "nodata",
+        "patch",
+        "stride",
+        "pattern",
+        *CHOICES,
+        *GLOBS,
+    )
     return [key for key in keys if repr(getattr(first, key)) != repr(getattr(second, key))]
 
 

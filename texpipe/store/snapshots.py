@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import accumulate
 
@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from texpipe.datasets.columns import check_text
 from texpipe.datasets.options import DatasetOptions
 from texpipe.errors import InputError
+from texpipe.images.objects import OBJECT
 from texpipe.recipes.patches import corners
 from texpipe.store.matching import Matcher
 from texpipe.store.parts import PARTS, Part, bundles_of, list_of, parts_of
@@ -21,7 +22,14 @@ from texpipe.store.state import Bundle
 from texpipe.store.store import Store
 
 MAX_REGIONS = 20_000_000  # that are held at a time, at about 300 bytes each
-KEY_COLUMNS = ["content", "height", "width"]  # those that `Snapshot.keys` needs
+KEY_COLUMNS = ["content", "height", "width", "objects"]  # those that `Snapshot.keys` needs
+OBJECTS = pa.list_(pa.struct({name: pa.from_numpy_dtype(OBJECT[name]) for name in OBJECT.names or ()}))
+# What tells the rows of one image apart, and goes with them into every table.
+PLACES = {
+    "images": pa.schema([]),
+    "patches": pa.schema({"top": pa.int32(), "left": pa.int32()}),
+    "objects": pa.schema(list(OBJECTS.value_type)[:4]),
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,13 @@ class Snapshot:
     def layout(self) -> tuple[Rows, Rows, Rows]:
         """The image, top and left of each region."""
         patch = self.options.patch
+        if self.options.regions:
+            image, objects = self._objects
+            return (
+                image,
+                objects["top"].to_numpy().astype(np.int64),
+                objects["left"].to_numpy().astype(np.int64),
+            )
         if patch is None:
             zeros = np.zeros(len(self.images), np.int64)
             return np.arange(len(self.images)), zeros, zeros
@@ -50,16 +65,36 @@ class Snapshot:
 
     @cached_property
     def regions(self) -> pa.Table:
-        """One row for each region: its image's columns, with top, left and size."""
+        """One row for each region: its image's columns, its place, and what is known of an object."""
         image, top, left = self.layout
-        table = self.images if self.options.patch is None else self.images.take(image)
-        for name, values in (
-            ("top", top),
-            ("left", left),
-            ("size", np.full(len(top), self.options.patch or 0)),
-        ):
-            table = table.append_column(name, pa.array(values, pa.int32()))
+        table = self.images.select([name for name in self.images.column_names if name != "objects"])
+        table = table if self.options.unit == "images" else table.take(image)
+        zeros = np.zeros(len(top), np.int32)
+        own = dict.fromkeys(["value", "bottom", "right"], zeros) | {"size": zeros + (self.options.patch or 0)}
+        if self.options.regions:
+            own = {name: self._objects[1][name].to_numpy() for name in self._objects[1].column_names}
+            own["size"] = np.maximum(own["bottom"] - own["top"], own["right"] - own["left"])
+        for name, values in (own | {"top": top.astype(np.int32), "left": left.astype(np.int32)}).items():
+            table = table.append_column(name, pa.array(values))
         return table
+
+    @cached_property
+    def uncut(self) -> Snapshot:
+        """With a region for each image."""
+        return replace(self, options=replace(self.options, patch=None, stride=None, regions=None))
+
+    @cached_property
+    def _objects(self) -> tuple[Rows, pa.Table]:
+        """Each one's image, and its columns. An unreadable image keeps one of zeros, which then fails."""
+        check_size(self.options, self.images)
+        lists = (
+            self.images["objects"]
+            if "objects" in self.images.column_names
+            else pa.nulls(len(self.images), OBJECTS)
+        )
+        lists = lists.fill_null(pa.scalar([dict.fromkeys(OBJECT.names or (), 0)], OBJECTS))
+        counts = np.asarray(pc.list_value_length(lists))
+        return np.repeat(np.arange(len(lists)), counts), pa.Table.from_struct_array(pc.list_flatten(lists))
 
     @cached_property
     def keys(self) -> pa.Array:
@@ -67,8 +102,13 @@ class Snapshot:
 
     @cached_property
     def region_ids(self) -> pa.Array:
-        """An image's id, or `id@top,left` for a patch."""
+        """An image's id, `id@top,left` for a patch, or `id#value` for an object."""
         ids = self.regions["id"].combine_chunks()
+        if self.options.regions:
+            values = self.regions["value"].combine_chunks()
+            return pc.if_else(
+                pc.equal(values, 0), ids, pc.binary_join_element_wise(ids, values.cast(pa.string()), "#")
+            )
         if self.options.patch is None:
             return ids
         top, left = (self.regions[side].combine_chunks().cast(pa.string()) for side in ("top", "left"))
@@ -135,7 +175,13 @@ class Parted:
 
 
 def check_size(options: DatasetOptions, images: pa.Table) -> None:
-    if options.patch is not None:
+    if "objects" in images.column_names:
+        if (objects := pc.sum(pc.list_value_length(images["objects"])).as_py() or 0) > MAX_REGIONS:
+            raise InputError(
+                f"{len(images):,} of the images have {objects:,} objects, and the limit is {MAX_REGIONS:,}; "
+                "make several datasets, as with --include and --name"
+            )
+    elif options.patch is not None:
         sides = (images[side].fill_null(0).to_numpy().astype(float) for side in ("height", "width"))
         rows, columns = (
             np.maximum(side - options.patch, 0) // (options.stride or options.patch) + 1 for side in sides

@@ -1,8 +1,8 @@
-"""`texpipe export`: one descriptor's features as a Parquet file or a plain Zarr array, streamed."""
+"""`texpipe export`: features as a Parquet file, a spreadsheet or a plain Zarr array, streamed."""
 
 import json
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -13,21 +13,22 @@ from texpipe.drafts import draft_folder
 from texpipe.errors import InputError
 from texpipe.locations import check_writable
 from texpipe.pipeline.export.stored import StoredFeatures
+from texpipe.pipeline.export.wide import wide_tables
 from texpipe.pipeline.monitor import Monitor
+from texpipe.pipeline.outputs import columns_in, spreadsheet_writer
 from texpipe.store.segments import chunk_rows
+from texpipe.store.state import Json
 
 ZARR_INDEX = "index.parquet"
 # In the file's footer but not in its schema, so a table that is read and saved again loses it.
 _UNTOUCHED = "texpipe.export"
 
-Progress = Callable[[int], None]
-
 
 def check_target(target: Path, *, overwrite: bool) -> None:
     if ":/" in str(target):
         raise InputError("an export goes to a local path, not to a URI")
-    if target.suffix.lower() not in _WRITERS:
-        raise InputError(f"{target}: expected a name that ends in .parquet or .zarr")
+    if target.suffix.lower() not in (".csv", ".parquet", ".zarr"):
+        raise InputError(f"{target}: expected a name that ends in .csv, .parquet or .zarr")
     check_writable(target.parent)
     if target.is_dir() and not (target / "zarr.json").exists():
         raise InputError(f"{target} is a folder, and not an earlier export; choose another name")
@@ -37,20 +38,40 @@ def check_target(target: Path, *, overwrite: bool) -> None:
         )
 
 
-def export(features: StoredFeatures, target: Path, monitor: Monitor) -> None:
-    """The target appears, or replaces an earlier one, only when it is complete."""
+def export(descriptors: Sequence[StoredFeatures], target: Path, monitor: Monitor, *, wide: bool) -> int:
+    """Returns the number of rows. The target appears, or replaces an earlier one, only when complete."""
+    features, written = descriptors[0], 0
+
+    def counted(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+        nonlocal written
+        for table in tables:
+            monitor.progress(written, len(features.located.snapshot.keys))
+            written += len(table)
+            yield table
+
+    about: Json = {"dataset": features.dataset}
+    about |= {"recipes": [each.recipe for each in descriptors]} if wide else {"recipe": features.recipe}
     target.parent.mkdir(parents=True, exist_ok=True)
     with draft_folder(".texpipe-export-", target.parent) as scratch:
-        partial = scratch / "new"
-        _WRITERS[target.suffix.lower()](features, partial, lambda done: monitor.progress(done, len(features)))
+        partial, tables = scratch / "new", counted(wide_tables(descriptors) if wide else features.tables())
+        if target.suffix.lower() == ".zarr":
+            _write_zarr(features, about, partial, lambda done: monitor.progress(done, len(features)))
+            written = len(features)
+        elif target.suffix.lower() == ".csv":
+            _write_csv(tables, partial)
+        else:
+            _write_parquet(tables, about, partial)
         if target.is_dir():
             shutil.move(target, scratch / "old")
         partial.replace(target)
+    return written
 
 
 def _is_export(path: Path) -> bool:
     """Whether this is an export as it was written, so that replacing it loses nothing of the user's."""
     try:
+        if path.suffix.lower() == ".csv":
+            return (names := columns_in(path))[:3] == ["id", "label", "group"] and "/" in names[-1]
         if not path.is_dir():
             return _UNTOUCHED.encode() in (pq.read_metadata(path).metadata or {})
         written = (path / ZARR_INDEX).stat().st_mtime_ns
@@ -60,24 +81,23 @@ def _is_export(path: Path) -> bool:
         return False
 
 
-def _write_tables(
-    features: StoredFeatures, tables: Iterator[pa.Table], path: Path, progress: Progress
-) -> None:
+def _write_csv(tables: Iterator[pa.Table], path: Path) -> None:
     first = next(tables)
-    about = {"texpipe": json.dumps({"dataset": features.dataset, "recipe": features.recipe})}
-    schema = first.schema.with_metadata(about)
+    with spreadsheet_writer(path, first.schema) as write:
+        for table in chain([first], tables):
+            write(table)
+
+
+def _write_parquet(tables: Iterator[pa.Table], about: Json, path: Path) -> None:
+    first = next(tables)
+    schema = first.schema.with_metadata({"texpipe": json.dumps(about)})
     with pq.ParquetWriter(path, schema, compression="zstd", use_dictionary=["label", "group"]) as writer:
-        for number, table in enumerate(chain([first], tables)):
-            progress(number * len(first))
+        for table in chain([first], tables):
             writer.write_table(table)
         writer.add_key_value_metadata({_UNTOUCHED: ""})
 
 
-def _write_parquet(features: StoredFeatures, path: Path, progress: Progress) -> None:
-    _write_tables(features, features.tables(), path, progress)
-
-
-def _write_zarr(features: StoredFeatures, path: Path, progress: Progress) -> None:
+def _write_zarr(features: StoredFeatures, about: Json, path: Path, progress: Callable[[int], None]) -> None:
     import zarr
     from zarr.codecs import Crc32cCodec, ZstdCodec
 
@@ -87,13 +107,10 @@ def _write_zarr(features: StoredFeatures, path: Path, progress: Progress) -> Non
         chunks=(min(len(features), chunk_rows(features.n_bins, features.dtype)), features.n_bins),
         dtype=features.dtype,
         compressors=[ZstdCodec(level=1), Crc32cCodec()],
-        attributes={"dataset": features.dataset, "recipe": features.recipe, "index": ZARR_INDEX},
+        attributes=about | {"index": ZARR_INDEX},
         config={"write_empty_chunks": True},
     )
     for start, part in features.parts():
         progress(start)
         array[start : start + len(part)] = part.read()
-    _write_tables(features, features.indexes(), path / ZARR_INDEX, lambda _: None)
-
-
-_WRITERS = {".parquet": _write_parquet, ".zarr": _write_zarr}
+    _write_parquet(features.indexes(), about, path / ZARR_INDEX)

@@ -1,7 +1,7 @@
 """Reading a store: `texpipe.open_store`."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 
 from texpipe.descriptors.registry import descriptor
 from texpipe.errors import InputError, unknown
+from texpipe.recipes.recipe import Recipe
 from texpipe.spool import regrouped
 from texpipe.store.extractions import count_rows, load_record
 from texpipe.store.located import Located, locate
 from texpipe.store.segments import Features, dtype_of
 from texpipe.store.selection import Selection
-from texpipe.store.snapshots import KEY_COLUMNS, Snapshot, open_snapshot
+from texpipe.store.snapshots import KEY_COLUMNS, PLACES, Snapshot, open_snapshot
 from texpipe.store.state import Json
 from texpipe.store.store import Store
 
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 BLOCK_BYTES = 32 << 20
 BLOCK_ROWS = 32_768
-_INDEXED = ["id", "label", "group", "attributes", *KEY_COLUMNS]
+INDEXED = ["id", "label", "group", "attributes", *KEY_COLUMNS]
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,13 @@ class StoredFeatures:
     def labels(self) -> NDArray[Any]:
         return np.asarray(self.index["label"])
 
+    def followed(self, ignoring: Collection[str] = ()) -> Recipe:
+        """The recipe, ready to describe other images. Raises `Outdated` if it now gives other rows."""
+        from texpipe.pipeline.extract.fit import load_model
+
+        model = load_model(self.store, self.recipe["model"]) if "model" in self.recipe else None
+        return Recipe.from_json(self.recipe, model, ignoring=ignoring)
+
     def to_numpy(self) -> Features:
         return self.selection.read()
 
@@ -109,7 +117,7 @@ class StoredFeatures:
     def indexes(self) -> Iterator[pa.Table]:
         """`index`, for each of `parts`."""
         snapshot = self.located.snapshot
-        pieces = zip(snapshot.pieces(_INDEXED), snapshot.keys.spans, strict=True)
+        pieces = zip(snapshot.pieces(INDEXED), snapshot.keys.spans, strict=True)
         tables = (index_of(piece).filter(self.located.select(span).found) for (_, piece), span in pieces)
         return regrouped(tables, self.part_rows)
 
@@ -174,12 +182,12 @@ def open_store(location: str | os.PathLike[str]) -> FeatureStore:
     return FeatureStore(Store.open(location))
 
 
-def index_of(snapshot: Snapshot) -> pa.Table:
-    regions, patches = snapshot.regions, snapshot.options.patch is not None
-    index = regions.select(["id", "label", "group", *(["top", "left"] if patches else [])])
+def index_of(snapshot: Snapshot, taken: Collection[str] = ()) -> pa.Table:
+    regions = snapshot.regions
+    index = regions.select(["id", "label", "group", *PLACES[snapshot.options.unit].names])
     if "attributes" in regions.column_names:
         own = pa.Table.from_struct_array(regions["attributes"])
         for name in own.column_names:
-            taken = name in (*index.column_names, "features", "distance")
-            index = index.append_column(f"attributes.{name}" if taken else name, own[name])
+            clash = name in (*index.column_names, "features", "distance") or name in taken
+            index = index.append_column(f"attributes.{name}" if clash else name, own[name])
     return index

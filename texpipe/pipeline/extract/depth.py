@@ -25,7 +25,7 @@ def with_depth(scan: Scan, given: int | None, dispatcher: Dispatcher) -> Scan:
     readable = np.flatnonzero(snapshot.keys.is_valid())
     keys = snapshot.keys.take(readable)
     # The patches of one image differ little in their keys, so they are taken evenly.
-    step = max(1, len(keys) // SAMPLE) if snapshot.options.patch else 1
+    step = max(1, len(keys) // SAMPLE) if snapshot.options.unit != "images" else 1
     rows = np.sort(readable[pc.sort_indices(keys).to_numpy()[::step][:SAMPLE]])
     files, regions = Files(snapshot.options), snapshot.regions.select(COLUMNS)
     batches = dispatcher.in_batches(_depths, lambda batch: (files, regions.take(batch)), rows)

@@ -87,7 +87,7 @@ class Plan:
 
     def _unsigned(self, span: slice) -> NDArray[np.bool_]:
         """Signatures are of whole images, and ride along only where those are decoded anyway."""
-        if self.snapshot.options.patch is not None:
+        if self.snapshot.options.unit != "images":
             return np.zeros(span.stop - span.start, bool)
         return ~self._signatures.select(span).found
 

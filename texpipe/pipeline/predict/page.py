@@ -34,7 +34,7 @@ def write_page(tally: Tally, folder: Path, command: str) -> Path:
         summary=tally.as_json(),
         lines=list(tally.lines()),
         reading=tally.scan.reading.lines(),
-        kind="patches" if snapshot.options.patch else "images",
+        kind=snapshot.options.unit,
         threshold=model.calibration.threshold,
         galleries={name: _gallery(tally, name) for name in tally.extremes},
         caveats=list(tally.caveats()),

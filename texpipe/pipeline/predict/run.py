@@ -20,7 +20,7 @@ from texpipe.pipeline.extract.record import extract_all
 from texpipe.pipeline.failures import failed_only
 from texpipe.pipeline.marks import Marks
 from texpipe.pipeline.monitor import Monitor
-from texpipe.pipeline.outputs import TABLES, check_output, columns_in, table_writer
+from texpipe.pipeline.outputs import check_table, table_writer
 from texpipe.pipeline.predict.model import TrainedModel
 from texpipe.pipeline.predict.tally import Tally
 from texpipe.pipeline.regions import COLUMNS
@@ -31,21 +31,19 @@ from texpipe.pipeline.targets import find_column, values_of
 from texpipe.spool import regrouped
 from texpipe.store.located import Located, locate
 from texpipe.store.selection import Selection
-from texpipe.store.snapshots import KEY_COLUMNS, Parted, Snapshot
+from texpipe.store.snapshots import KEY_COLUMNS, PLACES, Parted, Snapshot
 
 if TYPE_CHECKING:
     from distributed import Future
 
 DECISION = ["predicted", "confidence", "novelty", "unknown", "nearest"]
-_OTHER_COLUMNS = {"id", "top", "left", "label"}
+_OTHER_COLUMNS = {"id", "label", *(name for schema in PLACES.values() for name in schema.names)}
 _READ = ["id", "label", "path", "mask", "version", *KEY_COLUMNS]
 _TASK_ROWS = 4 * BLOCK_ROWS  # the model travels with each task
 
 
 def check_target(target: Path, *, overwrite: bool) -> None:
-    if target.suffix.lower() not in TABLES:
-        raise InputError(f"{target}: expected a name that ends in .csv or .parquet")
-    check_output(target, _holds_predictions, overwrite=overwrite)
+    check_table(target, lambda columns: set(columns) - _OTHER_COLUMNS == set(DECISION), overwrite=overwrite)
 
 
 def run_prediction(
@@ -84,7 +82,7 @@ def predict_rows(
     ids = scan.parted.about(np.fromiter(failed, np.int64))["id"]
     failures = pa.table({"id": ids, "reason": pa.array(failed.values(), pa.string())})
     truth, values = _truth(model, scan, dispatcher.monitor.note)
-    known = [("top", pa.int32()), ("left", pa.int32())] if scan.parted.options.patch else []
+    known = [(each.name, each.type) for each in PLACES[scan.parted.options.unit]]
     known += [("label", truth)] if truth else []
     types = [
         pa.string() if model.classes else pa.float64(),
@@ -122,7 +120,9 @@ def _described(
         wanted, found = wish(span, piece.keys), np.min([*places.values()], axis=0) >= 0
         if not reasons.keys() >= set((span.start + np.flatnonzero(wanted & ~found)).tolist()):
             raise TransientError("another run removed features from the store during this one; run again")
-        columns = {name: piece.regions[name] for name in ("id", "label", *COLUMNS)} | places
+        columns = {
+            name: piece.regions[name] for name in ("id", "label", *COLUMNS, *PLACES[piece.options.unit].names)
+        } | places
         if values is not None:
             columns["label"] = pa.array(values[start + piece.layout[0]], from_pandas=True)
         yield pa.table(columns).filter(wanted & found)
@@ -158,6 +158,8 @@ def _as_trained(model: TrainedModel, dataset: DatasetOptions, note: Callable[[st
         "patch": recipe.patch,
         "stride": recipe.stride if dataset.patch in (None, recipe.patch) else None,
     }
+    if dataset.regions and recipe.patch:
+        raise InputError("the model was trained on patches, so it cannot take --regions")
     for name, value in trained.items():
         if name != "stride" and getattr(dataset, name) not in (None, value):
             theirs = f"{name} {value:g}" if value is not None else f"no {name}"
@@ -181,12 +183,8 @@ def _truth(
     # Whether a comma marks decimals or thousands depends on all of the column.
     images = pa.concat_tables(piece.images for _, piece in parted.pieces(columns))
     try:
-        whole = Snapshot(parted.name, replace(parted.options, patch=None, stride=None), images)
+        whole = Snapshot(parted.name, parted.options, images).uncut
         return pa.float64(), values_of(whole, model.target)
     except InputError as error:
         note(f"The predictions are not scored: {error}")
         return None, None
-
-
-def _holds_predictions(path: Path) -> bool:
-    return set(columns_in(path)) - _OTHER_COLUMNS == set(DECISION)

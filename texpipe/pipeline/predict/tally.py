@@ -76,7 +76,7 @@ class Tally:
 
     def lines(self) -> Iterator[str]:
         """The outcome, for people."""
-        kind = "patches" if self.scan.parted.options.patch else "images"
+        kind = self.scan.parted.options.unit
         yield f"{self.rows:,} {kind} predicted, {self.unknown:,} of them unknown ({self.unknown_share:.1%})."
         if scores := self.scores():
             yield f"Against {scores['scored']:,} labels: {in_words(scores)}."

@@ -49,6 +49,8 @@ def run_training(
 ) -> Training:
     """Train on the experiment's dataset, with all its descriptors together and its one classifier."""
     check_unknown_share(unknown_share)
+    if experiment.dataset.regions:
+        raise InputError("train cannot learn from label images; give it whole images, --masks or --patch")
     design = design_of(replace(experiment, classifiers=experiment.classifiers or (DEFAULT_CLASSIFIER,)))
     describers = list(dict.fromkeys(design.descriptors.values()))
     [method] = (for_descriptors(each, describers) for each in design.classifiers.values())

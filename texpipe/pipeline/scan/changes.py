@@ -107,6 +107,8 @@ def _joined(listed: pa.Table, before: pa.Table, fresh: pa.Table) -> pa.Table:
     hashes = pa.concat_tables([each.select(HASHED.names) for each in (before, fresh)]).take(sources)
     # An image that is unreadable for a while keeps a claim on its rows, or a compaction would drop them.
     hashes = hashes.append_column("former", pc.if_else(hashes["content"].is_null(), before["former"], None))
+    if hashes["objects"].null_count == len(hashes):
+        hashes = hashes.drop_columns("objects")
     at = listed.column_names.index("stamp") + 1
     for offset, (name, column) in enumerate(zip(hashes.column_names, hashes.columns, strict=True)):
         listed = listed.add_column(at + offset, name, column)

@@ -10,13 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from texpipe.datasets.columns import with_column
 from texpipe.datasets.options import DatasetOptions
 from texpipe.pipeline.dispatch import Dispatcher
 from texpipe.pipeline.scan.hashing import HASHED
 from texpipe.spool import Spool
 from texpipe.store.parts import Part
 from texpipe.store.segments import DIGEST, Rows
-from texpipe.store.snapshots import Parted
+from texpipe.store.snapshots import OBJECTS, Parted
 from texpipe.store.store import Store
 
 DRIVER_PARTS = 16  # so many are compared before a cluster could start
@@ -41,8 +42,8 @@ class Changed(NamedTuple):
 
 
 def basis(options: DatasetOptions) -> tuple[object, ...]:
-    """What must be the same for a stamp to stand for the same hash and size."""
-    return options.location, options.page
+    """What must be the same for a stamp to stand for the same hash, size and objects."""
+    return options.location, options.page, *([options.mask_values] if options.regions else [])
 
 
 def compare(
@@ -88,7 +89,9 @@ def _compare(store: Store, parts: Sequence[Part], now: pa.Table, comparable: boo
 
 
 def _read(store: Store, part: Part) -> pa.Table:
-    return part.read(store, [*_COMPARED, *HASHED.names, "former"])
+    table = part.read(store, [*_COMPARED, *HASHED.names, "former"])
+    objects = table["objects"] if "objects" in table.column_names else pa.nulls(len(table), OBJECTS)
+    return with_column(table, "objects", objects)
 
 
 def _known(now: pa.Table, earlier: pa.Table, comparable: bool, sized: bool) -> pa.Table:

@@ -1,7 +1,7 @@
 """Listing a dataset. It comes before the store is opened, so that a wrong path creates none."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pyarrow as pa
 
@@ -10,7 +10,6 @@ from texpipe.datasets.files import Files
 from texpipe.datasets.manifest import Manifest, Runner, find_manifest
 from texpipe.datasets.members import Job, Listed, list_stretch
 from texpipe.datasets.options import DatasetOptions
-from texpipe.locations import absolute
 from texpipe.pipeline.dispatch import Dispatcher
 
 DRIVER_MEMBERS = 16_000  # of archives. So many are listed before a cluster could start
@@ -33,9 +32,7 @@ class ListedDataset:
 
 
 def list_dataset(options: DatasetOptions, dispatcher: Dispatcher | None = None) -> ListedDataset:
-    options = replace(
-        options, location=absolute(options.location), masks=options.masks and absolute(options.masks)
-    )
+    options = options.located()
     return ListedDataset(
         options, find_manifest(options, _OnCluster(dispatcher, options) if dispatcher else None)
     )

@@ -118,7 +118,7 @@ def scan(
     previous = open_snapshot(store, known) if known and known.kind == "manifests" else None
     recipes = in_order(_bound(recipe, options) for recipe in recipes)
     held = any(store.state.of_kind("segments", recipe.key) for recipe in recipes)
-    order = Order(store, options, [] if held or options.patch else recipes)
+    order = Order(store, options, [] if held or options.unit != "images" else recipes)
     # A file of a known dataset may be hashed again only because it was touched, and have its signature.
     sign = previous is None and (sign or bool(order.recipes))
     hashed = hashed_images(listed, previous, order, dispatcher, sign)

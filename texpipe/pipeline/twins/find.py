@@ -1,7 +1,7 @@
 """Twins among scanned images: sign those that lack a signature, and search on the workers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -45,9 +45,10 @@ def find_twins(extractor: Extractor) -> Twins:
         snapshot, image_of = scan.snapshot, scan.snapshot.layout[0]
         # An image that has just failed as a whole would only fail again, or crash more workers.
         failed = [row - own.start for row in extractor.reasons if own.start <= row < own.stop]
-        hopeless = np.bincount(image_of[failed], minlength=len(snapshot.images)) == np.bincount(image_of)
-        whole = replace(snapshot, options=replace(snapshot.options, patch=None, stride=None))
-        selection, reasons = _signed(whole, ~hopeless, store, dispatcher)
+        hopeless = np.equal(
+            *(np.bincount(each, minlength=len(snapshot.images)) for each in (image_of[failed], image_of))
+        )
+        selection, reasons = _signed(snapshot, ~hopeless, store, dispatcher)
         unreadable |= {own.start + int(np.searchsorted(image_of, i)): why for i, why in reasons.items()}
         owners.append(image_of + sum(map(len, selections)))
         selections.append(selection)
@@ -67,10 +68,11 @@ def find_twins(extractor: Extractor) -> Twins:
 
 
 def _signed(
-    whole: Snapshot, worth_trying: NDArray[np.bool_], store: Store, dispatcher: Dispatcher
+    snapshot: Snapshot, worth_trying: NDArray[np.bool_], store: Store, dispatcher: Dispatcher
 ) -> tuple[Selection, dict[int, str]]:
     """Where the signatures of a dataset's images are, and why some could not be computed."""
-    order, keys = Order(store, whole.options, []), whole.keys
+    whole = snapshot.uncut
+    order, keys = Order(store, snapshot.options, []), whole.keys
     store.log.refresh()
     selection = select(store, order.signature_key, keys)
     lacking = np.flatnonzero(~selection.found & worth_trying & np.asarray(keys.is_valid()))
