@@ -9,11 +9,12 @@ import pytest
 import zarr
 
 import texpipe
+from tests.searching import search
 from texpipe import InputError
 from texpipe.pipeline.export import stored
 from texpipe.pipeline.export.run import check_target, export
 from texpipe.pipeline.monitor import Monitor
-from texpipe.pipeline.search.run import describe_query, search
+from texpipe.pipeline.search.run import describe_query
 
 
 @pytest.fixture(params=["one part", "several parts"])

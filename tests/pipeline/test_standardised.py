@@ -8,10 +8,11 @@ import tifffile
 
 import texpipe
 from tests.corpora import assert_holds, save, texture, write_photos
+from tests.searching import search
 from texpipe import InputError
 from texpipe.pipeline.monitor import Monitor
 from texpipe.pipeline.search import standardised
-from texpipe.pipeline.search.run import describe_query, search
+from texpipe.pipeline.search.run import describe_query
 
 SPECS = ("glcm", "intensity")
 

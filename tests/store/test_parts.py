@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 
 import texpipe
 from tests.corpora import assert_holds, save, texture
+from tests.searching import search
 from texpipe.datasets import walk
 from texpipe.pipeline.maintain.compact import compact
 from texpipe.pipeline.maintain.status import status
 from texpipe.pipeline.monitor import Monitor
-from texpipe.pipeline.search.run import describe_query, search
+from texpipe.pipeline.search.run import describe_query
 from texpipe.store.matching import Matcher
 from texpipe.store.parts import cut, digest_of
 from texpipe.store.segments import DIGEST

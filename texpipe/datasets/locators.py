@@ -45,6 +45,12 @@ def is_file(location: str) -> bool:
     return os.path.isfile(location) or (is_zarr(location) and os.path.isdir(location))
 
 
+def is_image(location: str) -> bool:
+    """Whether a location is one image, or else nothing at all, and so is no dataset of several."""
+    several = location.lower().endswith((*names.ARCHIVES, *names.COMPRESSED_ARCHIVES, *names.SHEETS))
+    return not several and (is_file(location) or not (is_remote(location) or os.path.isdir(location)))
+
+
 def base_of(location: str) -> str:
     """The folder that a dataset's relative paths start from."""
     return os.path.dirname(location) if is_file(location) else location

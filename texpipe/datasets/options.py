@@ -1,8 +1,8 @@
 """How a user points at a dataset and says how to read it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Literal
+from typing import Any, Literal
 
 from texpipe.datasets.remarks import PARTS
 from texpipe.errors import InputError
@@ -71,6 +71,10 @@ class DatasetOptions:
     def companions(self) -> str | None:
         """Where each image's mask or label image is."""
         return self.masks or self.regions
+
+    def falling_back_on(self, values: Mapping[str, Any]) -> DatasetOptions:
+        """With those of `values` that it does not set itself."""
+        return replace(self, **{key: value for key, value in values.items() if getattr(self, key) is None})
 
     def located(self) -> DatasetOptions:
         """With locations that mean the same in every process."""

@@ -25,7 +25,7 @@ _kept: dict[object, Any] = {}
 class Region(NamedTuple):
     path: str
     mask: str | None
-    content: bytes
+    content: bytes | None  # None for a file that was never hashed
     version: str | None
     top: int
     left: int

@@ -1,13 +1,18 @@
 """Rendering a page. It holds no script, its images are inside it, and users' text is escaped."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import jinja2
 import pyarrow as pa
 
 from texpipe.report import summary
+from texpipe.report.folder import fill_folder
+from texpipe.report.tables import write_csv
+from texpipe.report.write import PAGE
 from texpipe.text import visible
 
 _MAX_FAILURES = 200
@@ -16,6 +21,20 @@ _MAX_FAILURES = 200
 def listed_failures(failures: pa.Table) -> dict[str, Any]:
     """What base.html needs, beside `provenance` and `caveats`."""
     return {"failures": failures.slice(0, _MAX_FAILURES).to_pylist(), "n_failures": len(failures)}
+
+
+def write_single_page(
+    folder: Path, template: str, about: dict[str, Any], failures: pa.Table, **values: Any
+) -> Path:
+    """A page with all the failures beside it. `about` is its provenance."""
+    about = about | {"created": datetime.now(UTC).isoformat(timespec="seconds")}
+    text = render(template, provenance=about, **listed_failures(failures), **values)
+
+    def write(draft: Path) -> None:
+        (draft / PAGE).write_text(text, encoding="utf-8")
+        write_csv(failures, draft / "failures.csv")
+
+    return fill_folder(folder, write) / PAGE
 
 
 def render(template: str, **values: Any) -> str:

@@ -24,6 +24,10 @@ def png_uri(pixels: Pixels) -> str:
     return data_uri(encoded.getvalue(), "image/png")
 
 
+def jpeg_uri(jpeg: bytes) -> str | None:
+    return data_uri(jpeg, "image/jpeg") if jpeg else None
+
+
 def thumbnail(pixels: Pixels | None, *, like: Pixels | None = None) -> str | None:
     """The middle of an image, pixel for pixel: shrinking it would average away the texture and the noise.
 

@@ -1,7 +1,6 @@
 """`texpipe predict`: describe what the store lacks, score it on the workers, and write rows as they come."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -166,9 +165,7 @@ def _as_trained(model: TrainedModel, dataset: DatasetOptions, note: Callable[[st
             note(f"The model was trained with {theirs}, but this run has {name} {getattr(dataset, name):g}.")
     if "masks" in model.provenance["source"] and not dataset.masks:
         note("The model was trained on masked images; --masks gives these theirs.")
-    return replace(
-        dataset, **{name: value for name, value in trained.items() if getattr(dataset, name) is None}
-    )
+    return dataset.falling_back_on(trained)
 
 
 def _truth(

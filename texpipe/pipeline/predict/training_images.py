@@ -9,10 +9,9 @@ from texpipe.datasets.files import Files
 from texpipe.evaluation.samples import Integers
 from texpipe.pipeline.evaluate.samples import Labelled
 from texpipe.pipeline.extract.extractor import Extractor
-from texpipe.pipeline.failures import Failure
 from texpipe.pipeline.predict.model import TrainingImages
-from texpipe.pipeline.regions import COLUMNS, glimpses, regions_of
-from texpipe.report.pictures import small_jpeg
+from texpipe.pipeline.regions import COLUMNS, regions_of
+from texpipe.pipeline.thumbnails import thumbnails
 
 MAX_PICTURES = 5000
 
@@ -26,7 +25,7 @@ def training_images(extractor: Extractor, data: Labelled, kept: Integers, pictur
         files, regions = Files(snapshot.options), snapshot.regions.select(COLUMNS).take(rows)
         shown = np.arange(0, len(rows), -(-len(rows) // MAX_PICTURES))
         for batch, found in extractor.dispatcher.in_batches(
-            thumbnails, lambda batch: (files, regions.take(batch)), shown
+            thumbnails, lambda batch: (files, regions_of(regions.take(batch))), shown
         ):
             for image, jpeg in zip(batch.tolist(), () if isinstance(found, Crash) else found, strict=False):
                 jpegs[image] = jpeg
@@ -39,14 +38,6 @@ def training_images(extractor: Extractor, data: Labelled, kept: Integers, pictur
         ends=np.cumsum(list(map(len, jpegs))),
         keys=np.unique(short_keys(snapshot.regions["content"].take(data.rows).combine_chunks())),
     )
-
-
-def thumbnails(files: Files, regions: pa.Table) -> list[bytes]:
-    """Empty for a region that cannot be read."""
-    return [
-        b"" if isinstance(image, Failure) else small_jpeg(image.pixels, image.valid)
-        for image in glimpses(files, regions_of(regions), colour=True)
-    ]
 
 
 def short_keys(content: pa.Array) -> NDArray[np.uint64]:
