@@ -14,7 +14,7 @@ from benchmarks.timing import Row
 
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 ONE_CORE = ["rings", "filters", "textons", "neighbours", "decoding"]
-GROUPS = [*ONE_CORE, "verbs", "studies", "scale", "growth", "slide", "remote"]
+GROUPS = [*ONE_CORE, "verbs", "studies", "regions", "scale", "growth", "slide", "remote"]
 
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 WITHOUT_AVX512 = {
