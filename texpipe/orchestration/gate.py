@@ -37,9 +37,7 @@ class Baseline:
 
 def measured(done: Evaluation) -> Baseline:
     about = done.results.provenance
-    return Baseline.of(
-        done.results.summary.to_pylist(), about[about["unit"]], done.classes
-    )
+    return Baseline.of(done.results.summary.to_pylist(), about[about["unit"]], done.classes)
 
 
 def check_accuracy(run: Baseline, reports: Path, experiment: str, max_drop: float) -> str:
