@@ -1,4 +1,4 @@
-"""Texture features and k-NN evaluation for image collections of any size."""
+"""Texture features, evaluation and prediction for image collections of any size."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -20,6 +20,16 @@ class ImageError(InputError):
     """One image cannot be read or described. In a dataset it becomes a failure row."""
 
 
+class NothingValid(ImageError):
+    """No pixel counts. An image then fails, but a patch or an object is merely empty."""
+
+    def __str__(self) -> str:
+        usual = (
+            "no valid pixel has its whole support inside the mask; use a larger region or a smaller support"
+        )
+        return super().__str__() or usual
+
+
 class NoImages(InputError):
     """A folder or bucket holds no image. For a scheduled run, that is merely nothing to do."""
 

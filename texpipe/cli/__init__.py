@@ -44,7 +44,7 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Texture features and k-NN evaluation for image collections of any size. Try: texpipe run demo"""
+    """Texture features, evaluation and prediction for image collections of any size. Try: texpipe run demo"""
 
 
 def application() -> typer.Typer:

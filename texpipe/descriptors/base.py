@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from texpipe.descriptors.tile import NOTHING_VALID, Area, Sums, Tile
+from texpipe.descriptors.tile import Area, Sums, Tile
 from texpipe.descriptors.tiled import Block, Tiled
-from texpipe.errors import ImageError, InputError
+from texpipe.errors import InputError, NothingValid
 from texpipe.kernels.histograms import add_counts, normalise
 from texpipe.pixels import Pixels
 
@@ -60,5 +60,5 @@ def shares(counts: Sums, sizes: tuple[int, ...]) -> Sums:
     """Each block of `sizes` bins divided by its sum."""
     normalised = normalise(counts, sizes)
     if normalised is None:
-        raise ImageError(NOTHING_VALID)
+        raise NothingValid
     return normalised

@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from texpipe.descriptors.base import Descriptor
 from texpipe.descriptors.passes import LargeImage, Totals, cores, if_large, in_passes
-from texpipe.descriptors.tile import NOTHING_VALID, Tile
-from texpipe.errors import ImageError, InputError
+from texpipe.descriptors.tile import Tile
+from texpipe.errors import ImageError, InputError, NothingValid
 from texpipe.pixels import Box, Mask, Pixels
 
 Model = Mapping[str, NDArray[Any]]
@@ -124,7 +124,7 @@ class Fitted(Descriptor):
         numbers = cycle(range(len(cores(image.shape))))
         if drawn := [*chain(*in_passes(image, self.tile_halo, self.alignment, samples))]:
             return drawn
-        raise ImageError(NOTHING_VALID)
+        raise NothingValid
 
     def fit_class(self, images: Sequence[list[Model]], number: int) -> Model:
         """The second step of `fit`, for class `number` in the order of labels. Channels share one model."""

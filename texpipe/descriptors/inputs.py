@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texpipe.errors import ImageError
+from texpipe.errors import ImageError, NothingValid
 from texpipe.pixels import (
     Mask,
     Pixels,
@@ -37,7 +37,7 @@ def prepare(
             valid = both(valid, np.isfinite(plane))
     if valid is not None:
         if whole and not valid.any():
-            raise ImageError(
+            raise NothingValid(
                 "the image has no valid pixel: every one is masked, NaN or infinite, or is transparent"
             )
         planes = [np.where(valid, p, 0) if p.dtype.kind == "f" else p * valid for p in planes]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from texpipe.descriptors.tile import Tile
-from texpipe.errors import ImageError
+from texpipe.errors import ImageError, NothingValid
 from texpipe.kernels.gaussian import Padded, Padding, moments, pad
 from texpipe.pixels import Pixels
 
@@ -46,7 +46,7 @@ def _about(tile: Tile, name: str, origin: float) -> tuple[float, float]:
         name, lambda: moments(tile.pixels, tile.counted(tile.valid), tuple(tile.core), origin)
     ).tolist()
     if not count:
-        raise ImageError("the mask leaves no valid pixel")
+        raise NothingValid("the mask leaves no valid pixel")
     if not math.isfinite(squares):
         raise ImageError("the pixel values are too large to square; scale the image down")
     # Rounded once, so that a constant added to an integer image cannot move the variance.

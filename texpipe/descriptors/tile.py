@@ -7,16 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from texpipe.errors import ImageError
+from texpipe.errors import NothingValid
 from texpipe.kernels.gaussian import box_sum
 from texpipe.kernels.masks import erode
 from texpipe.pixels import Box, Mask, Pixels, both
 
 Sums = NDArray[np.float64]
-
-NOTHING_VALID = (
-    "no valid pixel has its whole support inside the mask; use a larger region or a smaller support"
-)
 
 
 class Area(NamedTuple):
@@ -55,7 +51,7 @@ class Area(NamedTuple):
 def means_of(sums: Sums) -> Sums:
     """The means behind a whole image's `Area.sums`."""
     if not sums[-1]:
-        raise ImageError(NOTHING_VALID)
+        raise NothingValid
     means: Sums = sums[:-1] / sums[-1]
     return means
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from texpipe.datasets.files import Files
 from texpipe.datasets.options import DatasetOptions
 from texpipe.descriptors.signature import N_VALUES, Signed, as_rows
-from texpipe.errors import TexpipeError
+from texpipe.errors import NothingValid, TexpipeError
 from texpipe.images.objects import Marked
 from texpipe.images.picture import Picture
 from texpipe.images.streams import CHANGED
@@ -142,7 +142,7 @@ class Batch:
 
     def _keep(self, position: int, index: int, row: road.Timed | Exception) -> None:
         if isinstance(row, Exception):
-            empty = self._regions[position].size and road.is_empty(row)
+            empty = self._regions[position].size and isinstance(row, NothingValid)
             self._described.failures.append((position, index, EMPTY if empty else failure(row).reason))
         else:
             self._rows[index][position] = row

@@ -145,11 +145,6 @@ def in_tiles(recipe: Recipe) -> Tiled:
     return recipe.descriptor
 
 
-def is_empty(error: Exception) -> bool:
-    """Whether describing failed only for want of valid pixels."""
-    return isinstance(error, ImageError) and "no valid pixel" in str(error)
-
-
 @contextmanager
 def opened(
     image: Source | ArrayLike, mask: Source | ArrayLike | None, recipes: Sequence[Recipe]

@@ -9,7 +9,7 @@ import numpy as np
 from texpipe.descriptors.cooccurrence.quantised import MAX_LEVELS, Quantised
 from texpipe.descriptors.tile import Sums, Tile
 from texpipe.descriptors.tiled import Block
-from texpipe.errors import ImageError, InputError
+from texpipe.errors import InputError, NothingValid
 from texpipe.kernels.haralick import FEATURES, matrix_features
 from texpipe.kernels.levels import level_map
 from texpipe.kernels.pairs import ANGLES, count_pairs
@@ -84,7 +84,7 @@ class Glcm(Quantised):
         rows = np.empty((len(matrices), len(ANGLES) if self.directions == "each" else 1, len(FEATURES)))
         for i, distance in enumerate(self.distances):
             if not matrix_features(matrices[i], count, self.symmetric, rows[i]):
-                raise ImageError(
+                raise NothingValid(
                     f"no valid pixel has a valid neighbour at distance {distance}; "
                     "use a larger region or a smaller distance"
                 )

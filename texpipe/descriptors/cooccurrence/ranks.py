@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from texpipe.descriptors.tile import Sums, Tile
-from texpipe.errors import ImageError
+from texpipe.errors import NothingValid
 from texpipe.kernels.levels import count_digits, ranked, valid_values
 
 Ranks = NDArray[np.int64]
@@ -73,5 +73,5 @@ class Values:
 
 def _some(size: int) -> int:
     if not size:
-        raise ImageError("the image has no valid pixel: every one is masked, NaN or infinite")
+        raise NothingValid("the image has no valid pixel: every one is masked, NaN or infinite")
     return size

@@ -16,7 +16,7 @@ from texpipe.descriptors.deep.weights import canonical, weights_of
 from texpipe.descriptors.passes import if_large
 from texpipe.descriptors.tile import Sums, Tile
 from texpipe.descriptors.tiled import Block, Tiled
-from texpipe.errors import ImageError, InputError
+from texpipe.errors import InputError, NothingValid
 
 if TYPE_CHECKING:
     from texpipe.descriptors.deep.network import Network
@@ -113,7 +113,7 @@ class Deep(Batched, Tiled):
 
     def finish(self, sums: Sums) -> Sums:
         if not sums[0]:
-            raise ImageError("the image has no valid pixel: every one is masked, NaN or infinite")
+            raise NothingValid("the image has no valid pixel: every one is masked, NaN or infinite")
         means, squares = (sums[1:] / sums[0]).reshape(2, -1)
         return np.concatenate([means, np.sqrt(np.maximum(squares - means**2, 0))])
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from texpipe.descriptors.base import shares
 from texpipe.descriptors.standardise import standardised
-from texpipe.descriptors.tile import NOTHING_VALID, Sums, Tile
+from texpipe.descriptors.tile import Sums, Tile
 from texpipe.descriptors.tiled import Block, Tiled
-from texpipe.errors import ImageError
+from texpipe.errors import NothingValid
 from texpipe.kernels.banks import Bank, mirrored_magnitudes, parity_responses, separated, strips
 
 FREQUENCIES = (0.05, 0.1, 0.2, 0.4)  # cycles per pixel
@@ -56,7 +56,7 @@ class Gabor(Tiled):
 
     def finish(self, sums: Sums) -> Sums:
         if not sums[-1]:
-            raise ImageError(NOTHING_VALID)
+            raise NothingValid
         return shares(sums[:-1] if sums[:-1].any() else np.ones(len(sums) - 1), self._sizes)
 
 

@@ -10,8 +10,8 @@ from typing import ClassVar, Literal
 
 from texpipe.descriptors.base import Block, Codes
 from texpipe.descriptors.patterns.rings import RingDescriptor, at_least, whole_image_mean
-from texpipe.descriptors.tile import NOTHING_VALID, Area, Tile
-from texpipe.errors import ImageError
+from texpipe.descriptors.tile import Area, Tile
+from texpipe.errors import NothingValid
 from texpipe.kernels.histograms import joint
 from texpipe.kernels.mappings import Mapping, bin_count
 from texpipe.kernels.rings import APART, ring_codes, ring_moments
@@ -81,5 +81,5 @@ def mean_magnitudes(tile: Tile, rings: Sequence[Ring], areas: Sequence[Area]) ->
     ]
     sums, sizes = tile.total("magnitudes", parts).T
     if not sizes.all():
-        raise ImageError(NOTHING_VALID)
+        raise NothingValid
     return [float(mean) for mean in sums / sizes]

@@ -13,8 +13,8 @@ from texpipe.descriptors.base import Block, Codes, histograms
 from texpipe.descriptors.fitted import Model
 from texpipe.descriptors.patterns.clbp import mean_magnitudes
 from texpipe.descriptors.patterns.dlbp import Dominant
-from texpipe.descriptors.tile import NOTHING_VALID, Sums, Tile
-from texpipe.errors import ImageError, InputError
+from texpipe.descriptors.tile import Sums, Tile
+from texpipe.errors import InputError, NothingValid
 from texpipe.kernels.mappings import bin_count, look_up
 from texpipe.kernels.rings import APART, ring_codes
 from texpipe.pixels import Pixels
@@ -42,7 +42,7 @@ class DisClbp(Dominant):
     def finish(self, sums: Sums) -> Sums:
         parts = np.split(sums, np.cumsum([size + 1 for size in self._sizes[:-1]]))
         if not all(part.any() for part in parts):
-            raise ImageError(NOTHING_VALID)
+            raise NothingValid
         shares = np.concatenate([part[:-1] / part.sum() for part in parts])
         low, high = self.learned["low"], self.learned["high"]
         # Clipping adds the same to the L1 distance from every training image, and keeps χ² defined.

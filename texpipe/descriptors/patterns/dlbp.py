@@ -11,8 +11,8 @@ from texpipe.descriptors.base import Block, Codes, histograms
 from texpipe.descriptors.fitted import Fitted, Model
 from texpipe.descriptors.patterns.rings import RingDescriptor, Rings
 from texpipe.descriptors.standardise import standardised
-from texpipe.descriptors.tile import NOTHING_VALID, Sums, Tile
-from texpipe.errors import ImageError, InputError
+from texpipe.descriptors.tile import Sums, Tile
+from texpipe.errors import InputError, NothingValid
 from texpipe.kernels import circular_gabor
 from texpipe.kernels.mappings import Mapping, bin_count
 from texpipe.kernels.rings import ring_codes
@@ -37,7 +37,7 @@ class Dominant(RingDescriptor, Fitted):
         """The fewest patterns that reach the coverage, commonest first; ties go to the lower pattern."""
         patterns = np.flatnonzero(counts > 0)
         if not patterns.size:
-            raise ImageError(NOTHING_VALID)
+            raise NothingValid
         patterns = patterns[np.argsort(-counts[patterns], kind="stable")]
         covered = np.cumsum(counts[patterns])
         return patterns[: np.searchsorted(covered / covered[-1], self.coverage) + 1]
@@ -68,7 +68,7 @@ class Dlbp(Dominant):
         for counts, kept in zip(self._by_ring(sums), self.learned["kept"], strict=True):
             ranked = np.sort(counts[counts > 0])[::-1]
             if not ranked.size:
-                raise ImageError(NOTHING_VALID)
+                raise NothingValid
             features += [ranked[:kept] / ranked.sum(), np.zeros(max(kept - ranked.size, 0))]
         return np.concatenate(features)
 
@@ -113,7 +113,7 @@ class DlbpNgf(Dlbp):
     def finish(self, sums: Sums) -> Sums:
         energies, pixels = sums[-1 - len(circular_gabor.FREQUENCIES) : -1], sums[-1]
         if not pixels:
-            raise ImageError(NOTHING_VALID)
+            raise NothingValid
         return np.concatenate([super().finish(sums), energies / (energies.sum() or 1)])
 
     @property

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from texpipe.descriptors.base import Block, Codes, histograms
 from texpipe.descriptors.patterns.rings import RingDescriptor, Rings
 from texpipe.descriptors.standardise import standardised
-from texpipe.descriptors.tile import NOTHING_VALID, Sums, Tile
-from texpipe.errors import ImageError
+from texpipe.descriptors.tile import Sums, Tile
+from texpipe.errors import NothingValid
 from texpipe.kernels.patch_distances import SIDE, distance_sums
 from texpipe.kernels.rings import ring_codes
 from texpipe.kernels.sampling import COLUMN, ONE, ROW, WEIGHT, Ring
@@ -51,7 +51,7 @@ class DnsLbp(RingDescriptor):
     def finish(self, sums: Sums) -> Sums:
         patterns, circles, pixels = np.split(sums, [-1 - SEARCH * ANGLES, -1])
         if not pixels:
-            raise ImageError(NOTHING_VALID)
+            raise NothingValid
         # Turning the image shifts the values along each circle, which leaves their spectrum as it was.
         spectra = np.abs(np.fft.rfft((circles if circles.any() else circles + 1).reshape(SEARCH, ANGLES)))
         return super().finish(np.concatenate([patterns, spectra.ravel()]))

@@ -10,8 +10,8 @@ from texpipe.descriptors.base import Block, Codes
 from texpipe.descriptors.fitted import Fitted, Model
 from texpipe.descriptors.patterns.rings import RingDescriptor
 from texpipe.descriptors.standardise import mean_and_deviation
-from texpipe.descriptors.tile import NOTHING_VALID, Tile
-from texpipe.errors import ImageError, InputError
+from texpipe.descriptors.tile import Tile
+from texpipe.errors import InputError, NothingValid
 from texpipe.kernels.histograms import joint, quantise
 from texpipe.kernels.mappings import bin_count
 from texpipe.kernels.rings import ring_codes, ring_moments
@@ -57,7 +57,7 @@ class LbpVar(RingDescriptor, Fitted):
         for ring in self.rings:
             area = tile.area(ring.reach, ring.reach)
             if not area.size:
-                raise ImageError(NOTHING_VALID)
+                raise NothingValid
             variances = area.of(ring_moments(tile.pixels, ring, variance=True)).ravel()
             drawn.append(rng.choice(variances, math.ceil(_PIXELS_PER_CLASS / class_size)))
         return {"variances": np.maximum(drawn, 0) / deviation**2}

@@ -12,8 +12,8 @@ from texpipe.descriptors.fitted import Fitted, Model
 from texpipe.descriptors.standardise import standardised
 from texpipe.descriptors.textons.filter_banks import MR8_RADIUS, aligned_patches, mr8
 from texpipe.descriptors.textons.kmeans import kmeans
-from texpipe.descriptors.tile import NOTHING_VALID, Tile
-from texpipe.errors import ImageError, InputError
+from texpipe.descriptors.tile import Tile
+from texpipe.errors import InputError, NothingValid
 from texpipe.kernels.banks import Strip, dense_responses, strips
 from texpipe.kernels.gaussian import Map
 from texpipe.kernels.textons import MAX_TEXTONS, Dictionary, Labels, contrast_scales
@@ -63,7 +63,7 @@ class Textons(Fitted):
     def sample(self, tile: Tile, rng: np.random.Generator, class_size: int) -> Model:
         area = tile.area(self.halo, self.halo)
         if not area.size:
-            raise ImageError(NOTHING_VALID)
+            raise NothingValid
         # Positions among the windows that lie inside the image, row by row.
         chosen = rng.choice(area.size, min(area.size, -(-_CLASS_SAMPLES // class_size)), replace=False)
         inside = area.mask(tile.pixels.shape)[self.halo : -self.halo, self.halo : -self.halo]

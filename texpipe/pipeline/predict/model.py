@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from texpipe.descriptors.fitted import Fitted
-from texpipe.errors import ImageError, InputError
+from texpipe.errors import ImageError, InputError, NothingValid
 from texpipe.evaluation.samples import Integers
 from texpipe.images.opening import Source
 from texpipe.images.picture import Decoded, Picture
@@ -137,7 +137,7 @@ class TrainedModel:
                 if error is None:
                     rows.append(own)
                     kept.append(corner)
-                elif not road.is_empty(error):
+                elif not isinstance(error, NothingValid):
                     raise error
             if rows:
                 yield [np.array(each) for each in zip(*rows, strict=True)], np.array(kept)
