@@ -11,10 +11,12 @@ RUN useradd --create-home --uid 10001 texpipe \
 COPY --from=build /opt/texpipe /opt/texpipe
 COPY deploy/precompile.py /opt/texpipe/
 COPY flows /app/flows
-# The two MALLOC settings stop glibc from returning each temporary array to the system, which halves the speed.
+# The MALLOC settings stop glibc from hoarding memory for each thread, and from returning each temporary array
+# to the system, which halves the speed.
 ENV PATH=/opt/texpipe/bin:$PATH \
     NUMBA_CACHE_DIR=/var/cache/texpipe \
     OPENBLAS_NUM_THREADS=1 \
+    MALLOC_ARENA_MAX=1 \
     MALLOC_MMAP_THRESHOLD_=33554432 \
     MALLOC_TRIM_THRESHOLD_=268435456 \
     DO_NOT_TRACK=1 \

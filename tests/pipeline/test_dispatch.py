@@ -17,3 +17,11 @@ def test_batches_grow_when_the_driver_is_slow_to_commit_them(cluster):
     assert sum(slow) == 1500
     assert max(slow) > 200
     assert np.median(sizes(0)) <= 32
+
+
+def test_the_driver_does_not_keep_the_batches_that_it_has_sent(cluster):
+    batches = Dispatcher(cluster, Monitor()).in_batches(len, lambda _: (bytes(1000),), range(40), limit=1)
+    assert [size for _, size in batches] == [1000] * 40
+    client = cluster.client
+    streams = [client.scheduler_comm, *client.cluster.scheduler.stream_comms.values()]
+    assert max(len(stream.recent_message_log) for stream in streams) < 10

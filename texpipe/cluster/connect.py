@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from texpipe.cluster.local import LocalWorkers
 from texpipe.cluster.options import ClusterOptions
 from texpipe.cluster.roll_call import RollCall, ask, begin
-from texpipe.cluster.settings import LOCAL_SETTINGS, scheduler_settings
+from texpipe.cluster.settings import LOCAL_SETTINGS, SHORT_LOGS, scheduler_settings
 from texpipe.errors import InputError, TexpipeError, TransientError
 
 if TYPE_CHECKING:
@@ -183,8 +183,10 @@ class Cluster:
             client.close(timeout=CONNECT_SECONDS)
 
     def _connect(self) -> Client:
+        import dask
         from distributed import Client
 
+        self._closing.enter_context(dask.config.set(SHORT_LOGS))  # it is read whenever a worker joins
         # Dask logs a traceback for each fault that texpipe recovers from, or reports in its own words.
         for logger in map(logging.getLogger, ["distributed", "distributed.client", "asyncio"]):
             self._closing.callback(logger.setLevel, logger.level)

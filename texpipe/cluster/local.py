@@ -12,7 +12,7 @@ import sys
 import time
 from contextlib import suppress
 
-from texpipe.cluster.options import Timeouts
+from texpipe.cluster.options import ONE_ARENA, Timeouts
 from texpipe.errors import TexpipeError
 
 # Dask runs one task in each worker, and the supervisor must have no other thread when it forks.
@@ -69,7 +69,7 @@ class LocalWorkers:
         search_path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)
         return subprocess.Popen(
             [sys.executable, "-P", "-m", "texpipe.cluster.supervisor", *self.arguments],
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": search_path},
+            env=ONE_ARENA | os.environ | _ONE_THREAD | {"PYTHONPATH": search_path},
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             bufsize=0,

@@ -10,8 +10,10 @@ from texpipe.stalls import STALL_SECONDS
 
 BATCH_SECONDS = 3600.0
 QUEUE_SECONDS = {"local": 120.0, "kubernetes": 1800.0, "slurm": 86400.0}
+# Each task has a new thread, and glibc would let up to eight for each core keep a batch's worth of memory.
+ONE_ARENA = {"MALLOC_ARENA_MAX": "1"}
 # Without these, glibc returns each temporary array to the system, which halves the speed.
-MALLOC = {"MALLOC_MMAP_THRESHOLD_": "33554432", "MALLOC_TRIM_THRESHOLD_": "268435456"}
+MALLOC = {"MALLOC_MMAP_THRESHOLD_": "33554432", "MALLOC_TRIM_THRESHOLD_": "268435456"} | ONE_ARENA
 JOB_MEMORY = "2GB"  # of a Slurm job or a pod
 
 

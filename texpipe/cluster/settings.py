@@ -2,7 +2,11 @@
 
 from texpipe.cluster.options import Timeouts
 
+# Each end of a connection would keep its last thousand messages, and one that holds a batch nears a megabyte.
+SHORT_LOGS = {"distributed.admin.low-level-log-length": 8}
+
 LOCAL_SETTINGS = {
+    **SHORT_LOGS,
     # A batch that kills its worker is split by texpipe, which is quicker than letting it kill three more.
     "distributed.scheduler.allowed-failures": 0,
     # Nothing is served over HTTP, so these need not be imported.
