@@ -1,4 +1,4 @@
-"""The figures of docs/deep.md: `python -m benchmarks.deep accuracy speed agreement`, or any of those.
+"""The figures of docs/deep.md: `python -m benchmarks.deep accuracy speed core agreement`, or any of those.
 
 TEXPIPE_CORPORA names a folder that holds the complete KTH-TIPS2-b and UIUC. A GPU is used if there is one;
 hide it with CUDA_VISIBLE_DEVICES= to time the processor.
@@ -6,6 +6,8 @@ hide it with CUDA_VISIBLE_DEVICES= to time the processor.
 
 import argparse
 import os
+import time
+from itertools import batched
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -46,6 +48,28 @@ def speed(model: str, images: int, cores: int) -> None:
     )
 
 
+def core(model: str, images: int, _cores: int) -> None:
+    """CPU time from files to rows on one thread, in turns of 16 images. A busy machine changes it little."""
+    import torch
+
+    from benchmarks.peers import bare_timm
+
+    torch.set_num_threads(1)
+    method, network = texpipe.descriptor(f"deep:model={model}"), bare_timm.load(for_timm(model))
+    sides = (
+        lambda paths: method.describe_many(texpipe.read_image(path, colour=True) for path in paths),
+        lambda paths: bare_timm.run(network, paths),
+    )
+    seconds, paths = [], sorted(crops(images, 200).rglob("*.png"))
+    for batch in (paths[:16], *batched(paths, 16, strict=False)):  # the first warms up
+        for side in sides:
+            start = time.process_time()
+            side(batch)
+            seconds.append(time.process_time() - start)
+    ours, bare = (1e3 * sum(seconds[first::2]) / images for first in (2, 3))
+    print(f"{model}: {ours:.0f} ms an image, bare loop {bare:.0f} ms, {bare / ours:.0%} of its rate")
+
+
 def agreement(model: str, images: int, cores: int) -> None:
     """Rows as they are computed here, beside rows computed with no GPU."""
     found = []
@@ -62,11 +86,11 @@ def for_timm(model: str) -> str:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (accuracy, speed, agreement)}
+    parts = {part.__name__: part for part in (accuracy, speed, core, agreement)}
     parser = argparse.ArgumentParser("python -m benchmarks.deep", description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--model", default=Deep.model)
-    parser.add_argument("--images", type=int, default=1000, help="for speed and agreement")
+    parser.add_argument("--images", type=int, default=1000, help="for all but accuracy")
     parser.add_argument("--cores", type=int, default=2)
     arguments = parser.parse_args()
     for name in arguments.parts:

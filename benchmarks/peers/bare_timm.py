@@ -13,33 +13,39 @@ import torch
 from PIL import Image
 from torchvision import transforms
 
-paths, name, cores = sorted(Path(sys.argv[1]).rglob("*.png")), sys.argv[2], int(sys.argv[3])
-gpu = torch.cuda.device_count() > 0
-torch.set_num_threads(1)
-model = timm.create_model(name, pretrained=True, num_classes=0, **{"img_size": 224} if "vit" in name else {})
-model.eval()
-transform = transforms.Compose(
-    [
-        transforms.Resize((224, 224), transforms.InterpolationMode.BICUBIC),
-        transforms.ToTensor(),
-        transforms.Normalize(model.pretrained_cfg["mean"], model.pretrained_cfg["std"]),
-    ]
-)
+
+def load(name):
+    sized = {"img_size": 224} if "vit" in name else {}
+    return timm.create_model(name, pretrained=True, num_classes=0, **sized).eval()
 
 
-def batch_of(paths):
-    return torch.stack([transform(Image.open(path).convert("RGB")) for path in paths])
+def run(model, paths, device="cpu", size=16, **loading):
+    transform = transforms.Compose(
+        [
+            transforms.Resize((224, 224), transforms.InterpolationMode.BICUBIC),
+            transforms.ToTensor(),
+            transforms.Normalize(model.pretrained_cfg["mean"], model.pretrained_cfg["std"]),
+        ]
+    )
 
+    def batch_of(paths):
+        return torch.stack([transform(Image.open(path).convert("RGB")) for path in paths])
 
-def work(paths, device="cpu", size=16, **loading):
     model.to(device)
     with torch.inference_mode():
         for batch in torch.utils.data.DataLoader(paths, size, collate_fn=batch_of, **loading):
             model(batch.to(device, non_blocking=True)).cpu()
 
 
-if gpu:
-    work(paths, "cuda", 64, num_workers=cores, pin_memory=True, multiprocessing_context="fork")
-else:
-    with multiprocessing.get_context("fork").Pool(cores) as pool:
-        pool.map(work, [paths[start::cores] for start in range(cores)], chunksize=1)
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    paths, model, cores = sorted(Path(sys.argv[1]).rglob("*.png")), load(sys.argv[2]), int(sys.argv[3])
+
+    def work(start):
+        run(model, paths[start::cores])
+
+    if torch.cuda.device_count():
+        run(model, paths, "cuda", 64, num_workers=cores, pin_memory=True, multiprocessing_context="fork")
+    else:
+        with multiprocessing.get_context("fork").Pool(cores) as pool:
+            pool.map(work, range(cores), chunksize=1)
