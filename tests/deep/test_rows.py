@@ -125,3 +125,18 @@ def test_other_architectures_load_from_a_folder(saved, architecture):
     assert len(method.blocks) == 6
     assert np.isfinite(rows).all()
     assert (rows[0] != rows[1]).any()
+
+
+def test_a_gpu_that_fails_is_left_for_the_processor_with_a_warning(saved, monkeypatch, caplog):
+    import torch
+
+    if not torch.version.cuda or torch.cuda.device_count():
+        pytest.skip("needs a CUDA build of torch on a machine with no GPU")
+    method, image = descriptor(f"deep:model={saved()},size=32"), texture(40, 40)
+    expected = replace(method, layers=1).describe(image)
+    precision = torch.backends.cudnn.conv.fp32_precision
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    row = method.describe(image)
+    assert "goes on without the GPU" in caplog.text
+    assert_close(row.reshape(2, 4, -1)[:, -1].ravel(), expected)
+    assert torch.backends.cudnn.conv.fp32_precision == precision

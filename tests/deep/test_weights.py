@@ -69,6 +69,11 @@ def test_a_bad_spec_is_explained(small, parameters, message):
         descriptor(f"deep:{parameters}").describe(texture(0, 0))
 
 
+def test_a_size_that_would_leave_a_margin_unseen_is_refused(saved):
+    with pytest.raises(InputError, match=r"squares of 4 pixels.*use size=36"):
+        descriptor(f"deep:model={saved('test_convnext')},size=34").describe(texture(0, 0))
+
+
 def test_a_pickle_is_never_loaded(saved, monkeypatch):
     import torch
     from safetensors.torch import load_file

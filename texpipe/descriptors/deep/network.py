@@ -31,6 +31,11 @@ class Network:
     def __init__(self, name: str, weights: Weights, size: int, layers: int) -> None:
         self._size = size
         self._model, maps = _built(name, weights, size)
+        if size % (token := _token_side(self._model)):
+            raise InputError(
+                f"size={size}: {name} reads squares of {token} pixels, and would not see the remainder; "
+                f"use size={size + token - size % token}"
+            )
         if layers > len(maps):
             raise InputError(f"layers={layers}: {name} has only {len(maps)}; use layers={len(maps)} or fewer")
         chosen = [math.ceil(len(maps) * (i + 1) / layers) - 1 for i in range(layers)]
@@ -122,6 +127,11 @@ def _built(name: str, weights: Weights, size: int) -> tuple[Any, list[torch.Tens
             f"model={name} gives values that are not finite; check the weights in {weights.folder}"
         )
     return model, maps
+
+
+def _token_side(model: Any) -> int:
+    first = next((each for each in model.modules() if isinstance(each, torch.nn.Conv2d)), None)
+    return int(first.stride[0]) if first and first.stride == first.kernel_size else 1
 
 
 def _maps(model: Any, pixels: torch.Tensor, layers: list[int] | None) -> list[torch.Tensor]:
