@@ -47,7 +47,7 @@ def test_features_change_only_with_the_revision(small):
 
 
 @settings(max_examples=10)
-@given(st.lists(images(4, spread=90), min_size=2, max_size=6))
+@given(st.lists(images(1, spread=90), min_size=2, max_size=6))
 def test_a_row_does_not_depend_on_its_batch(small, batch):
     for image, row in zip(batch, small.describe_many(batch), strict=True):
         assert_close(row, small.describe(image))

@@ -27,10 +27,10 @@ def assert_close(rows, expected):
 
 def test_each_image_of_a_batch_gets_its_own_row_or_its_own_failure(small, photos, where):
     save(photos / "bark" / "3-long.png", texture(0, 40, 200)[:40])
-    save(photos / "cloth" / "3-tiny.png", texture(0, 41, 3))
+    tifffile.imwrite(photos / "cloth" / "3-void.tif", np.full((48, 48), np.nan, np.float32))
     (photos / "sand" / "3-cut.png").write_bytes((photos / "sand" / "3.png").read_bytes()[:200])
     done = texpipe.extract(photos, [small.spec, "lbp"], **where).to_pylist()
-    assert [row["id"] for row in done if row["status"] == "failed"] == ["cloth/3-tiny.png", "sand/3-cut.png"]
+    assert [row["id"] for row in done if row["status"] == "failed"] == ["cloth/3-void.tif", "sand/3-cut.png"]
     rows = stored(where, small)
     assert len(rows) == 25
     assert_close([*rows.values()], [small.describe(texpipe.read_image(photos / name)) for name in rows])
@@ -54,6 +54,17 @@ def test_a_model_of_patches_skips_the_empty_ones(small, tmp_path, where):
     tifffile.imwrite(tmp_path / "new" / "a.tif", image)
     table = texpipe.predict(model, tmp_path / "new", **where)
     assert_close(table["novelty"].to_numpy(), found.novelty)
+
+
+def test_each_object_of_a_label_image_is_described_alone(small, tmp_path, where):
+    image, labels = texture(1, 0, 64), np.zeros((64, 64), np.uint8)
+    labels[5:30, 8:40], labels[5:12, 8:20], labels[50, 50:52] = 1, 0, 2
+    save(tmp_path / "images" / "a.png", image)
+    save(tmp_path / "labels" / "a.png", labels)
+    cells = DatasetOptions(location=str(tmp_path / "images"), regions=str(tmp_path / "labels"))
+    texpipe.extract(cells, small.spec, **where)
+    rows = texpipe.open_store(where["store"]).features(small.spec).to_numpy()
+    assert_close(rows, [small.describe(image, labels == value) for value in (1, 2)])
 
 
 def test_noise_reaches_the_network(small, photos, where):

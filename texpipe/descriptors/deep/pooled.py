@@ -51,7 +51,7 @@ class Deep(Batched, Tiled):
     revision = 1
     metric = "l2"
     is_histogram = False
-    halo, min_size = 0, 4
+    halo, min_size = 0, 1  # so that the smallest object of a label image has a row too
 
     model: str = "vit_small_patch14_dinov2.lvd142m"
     layers: int = 4  # evenly spaced, and ending with the last
