@@ -55,7 +55,7 @@ def test_a_schedule_computes_only_the_images_added_since_its_last_firing(served)
     assert "| 3 | 8 | 0 |" in later
 
     first = served.runs("COMPLETED", deployments=often)[0]
-    assert {"read images", "describe images", "verify objects", "merge"} <= {
+    assert {"read images", "describe images", "verify objects", "merge segments"} <= {
         run["name"] for run in served.parts("task_runs", first)
     }
     assert 100 in [part["data"] for part in served.parts("artifacts", first) if part["type"] == "progress"]
