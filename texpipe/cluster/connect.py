@@ -188,7 +188,9 @@ class Cluster:
 
         self._closing.enter_context(dask.config.set(SHORT_LOGS))  # it is read whenever a worker joins
         # Dask logs a traceback for each fault that texpipe recovers from, or reports in its own words.
-        for logger in map(logging.getLogger, ["distributed", "distributed.client", "asyncio"]):
+        for logger in map(
+            logging.getLogger, ["distributed", "distributed.client", "asyncio", "tornado.application"]
+        ):
             self._closing.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL)
         if self.options.scheduler is not None:

@@ -87,7 +87,7 @@ class Dispatcher:
     ) -> Iterator[tuple[Rows, R | Crash]]:
         """`function(*arguments(batch))` for consecutive batches of `rows`, sized to take about `seconds`."""
         self._done, self._total = 0, len(rows)
-        size = FIRST_BATCH
+        size, single = FIRST_BATCH, 0.0
 
         def batches() -> Iterator[Rows]:
             start = 0
@@ -112,7 +112,10 @@ class Dispatcher:
                 yield batch, outcome[1]
                 # Commits take turns, so with many workers or a distant store, short batches would queue.
                 queueing = 2 * self.cluster.size * (time.perf_counter() - handed)
-                size = max(1, int(len(batch) * max(seconds, queueing) / outcome[0]))
+                # Where a batch's writes alone take `seconds`, batches would dwindle to a single row.
+                single = outcome[0] if len(batch) == 1 else single
+                aim = max(seconds, queueing, min(4 * single, 10 * seconds))
+                size = max(1, int(len(batch) * aim / outcome[0]))
         self._tick()
 
     def _wait_for_a_worker(self) -> None:
