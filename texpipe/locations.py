@@ -17,6 +17,7 @@ from texpipe.stalls import stall_seconds
 if TYPE_CHECKING:
     from obstore.store import ObjectStore
 
+_CLOUDS = "AWS_", "GOOGLE_", "AZURE_"
 _CLIENT_SETTINGS = """allow_http allow_invalid_certificates connect_timeout default_content_type http1_only
     http2_keep_alive_interval http2_keep_alive_timeout http2_keep_alive_while_idle http2_only
     pool_idle_timeout pool_max_idle_per_host proxy_ca_certificate proxy_excludes proxy_url
@@ -69,10 +70,10 @@ def object_store(uri: str) -> ObjectStore:
         )
     scheme, _, rest = uri.partition("://")
     bucket, slash, key = rest.partition("/")
+    # A client keeps the endpoint and keys that it was made with, and a notebook may set others.
+    settings = frozenset((name, os.environ[name]) for name in os.environ if name.startswith(_CLOUDS))
     # In a URL, `#`, `?` and `%` would mean something else.
-    return _remote_store(
-        f"{scheme}://{bucket}{slash}{quote(key)}", stall_seconds(), os.environ.get("AWS_PROFILE")
-    )
+    return _remote_store(f"{scheme}://{bucket}{slash}{quote(key)}", stall_seconds(), settings)
 
 
 def bucket_and_key(uri: str) -> tuple[ObjectStore, str]:
@@ -83,7 +84,7 @@ def bucket_and_key(uri: str) -> tuple[ObjectStore, str]:
 
 
 @lru_cache(maxsize=32)
-def _remote_store(uri: str, stall: float, profile: str | None) -> ObjectStore:
+def _remote_store(uri: str, stall: float, settings: frozenset[tuple[str, str]]) -> ObjectStore:
     from obstore.exceptions import BaseError
     from obstore.store import from_url
 
@@ -96,6 +97,7 @@ def _remote_store(uri: str, stall: float, profile: str | None) -> ObjectStore:
         "client_options": limits | _client_settings(uri),
         "retry_config": patience | {"backoff": backoff},
     }
+    profile = dict(settings).get("AWS_PROFILE")
     options |= profile_settings(profile) if profile and uri.startswith("s3") else {}
     try:
         return from_url(uri, **options)  # type: ignore[call-overload,no-any-return]

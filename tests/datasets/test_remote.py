@@ -19,7 +19,7 @@ from tests.datasets.samples import (
     tree,
 )
 from tests.minio import upload
-from texpipe import ImageError, InputError, read_image
+from texpipe import ImageError, InputError, TexpipeError, read_image
 from texpipe.datasets.files import Files
 from texpipe.datasets.options import DatasetOptions
 from texpipe.images import streams
@@ -138,3 +138,12 @@ def test_a_profile_gives_the_keys_and_the_region(minio, tmp_path, monkeypatch):
     monkeypatch.setenv("AWS_PROFILE", "lba")
     with pytest.raises(InputError, match=r"AWS_PROFILE=lba: .*could not be found"):
         object_store(uri)
+
+
+def test_keys_that_change_in_a_running_process_are_used(minio, monkeypatch):
+    object_store(uri := minio.new_uri()).put("a.png", b"no image")
+    with pytest.raises(ImageError, match="not an image"):
+        read_image(f"{uri}/a.png")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "another")
+    with pytest.raises(TexpipeError, match="access denied"):
+        read_image(f"{uri}/a.png")

@@ -1,5 +1,6 @@
 """Naming a network, and knowing which one made a row."""
 
+import os
 import subprocess
 import sys
 
@@ -39,6 +40,13 @@ def test_a_driver_knows_the_recipe_without_torch_or_the_hub(small):
     quiet = ["env", "-u", "DO_NOT_TRACK", "-u", "HF_HUB_DISABLE_TELEMETRY", "HF_HUB_OFFLINE=1"]
     done = subprocess.run([*quiet, sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.split() == [Recipe(small).key, "False", "True"], done.stderr
+
+
+def test_a_first_use_downloads_the_weights_however_long_the_hubs_timeout(small, tmp_path):
+    script = f"import texpipe; print(texpipe.descriptor('deep:model=timm/{small.model}').weights_digest)"
+    fresh = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_ETAG_TIMEOUT": "2000000000"}
+    done = subprocess.run([sys.executable, "-c", script], env=fresh, capture_output=True, text=True)
+    assert done.stdout.strip() == small.weights_digest, done.stderr
 
 
 def test_weights_that_cannot_be_downloaded_are_explained(small, monkeypatch):

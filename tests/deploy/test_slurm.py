@@ -85,7 +85,8 @@ def slurm():
         yield slurm
 
 
-def test_a_job_of_two_workers_does_the_work_over_tls_and_is_cancelled(slurm, tmp_path):
+def test_a_job_of_two_workers_does_the_work_over_tls_and_is_cancelled(slurm, tmp_path, monkeypatch):
+    monkeypatch.setenv("DASK_LOGGING__DISTRIBUTED", "info")  # importing the flows turns it down
     run = slurm.extract(tmp_path, {"cores": 2, "processes": 2}, workers=2)
     assert run.json()["computed"] == 120
     slurm.assert_nothing_is_left(tmp_path)

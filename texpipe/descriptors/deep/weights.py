@@ -70,8 +70,10 @@ def _digest(folder: Path, *_versions: object) -> str:
 @cache
 def _from_hub(model: str) -> Path:
     """What is in the cache is never refreshed, so rows do not change under a store when the hub does."""
-    from huggingface_hub import errors
+    from huggingface_hub import constants, errors
 
+    # A timeout of more than 24 days, set to mean none, overflows in the client's wait for a connection.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 3600)
     name, _, revision = model.partition("@")
     try:
         return _fetched(name if "/" in name else f"timm/{name}", revision, offline=True)
