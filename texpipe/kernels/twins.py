@@ -24,12 +24,14 @@ _BUCKET = 48  # keys compared within a bucket, so that a crowd of lookalikes is 
 
 @operation
 def _ones(typing: Any, bits: Any) -> Any:
-    """How many bits are set in a word, or in each of some 32-bit lanes."""
+    """How many bits are set in a word; or in each byte of some 32-bit lanes, which AVX2 finds by table."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        name = f"llvm.ctpop.v{LANES}i32" if isinstance(bits, Lanes) else "llvm.ctpop.i64"
-        kind = ir.FunctionType(values[0].type, [values[0].type])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+        kind, name = values[0].type, "llvm.ctpop.i64"
+        if isinstance(bits, Lanes):
+            kind, name = ir.VectorType(ir.IntType(8), 4 * LANES), f"llvm.ctpop.v{4 * LANES}i8"
+        count = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name)
+        return builder.bitcast(builder.call(count, [builder.bitcast(values[0], kind)]), values[0].type)
 
     return bits(bits), build
 
@@ -101,6 +103,9 @@ def _compare_all(halves: Array, neighbours: Array, distances: Array, farthest: A
             distance = cast(0, block)
             for half in range(2 * WORDS):
                 distance += _ones(load(block, half * LANES) ^ halves[row, half])
+            # Each byte has counted at most 128 bits, so none has overflowed.
+            distance = (distance & 0xFF00FF) + ((distance >> 8) & 0xFF00FF)
+            distance = (distance & 0xFFFF) + (distance >> 16)
             near = _bit_mask(maximum(load(farthest, start), cast(farthest[row], block)) > distance)
             if near:
                 store(found, 0, distance)
