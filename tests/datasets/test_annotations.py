@@ -39,6 +39,9 @@ def annotated(found):
         ("images/{c}/{n}.png", ["annotations/{c}/{n}.png", "labels/{c}/{n}_dent.png"]),
         ("JPEGImages/{c}/{n}.jpg", ["SegmentationClass/{c}/{n}.png"]),
         ("train/{c}/{n}.png", ["train_masks/{c}/{n}.png"]),
+        ("train/{c}/{n}.png", ["trainannot/{c}/{n}.png"]),
+        ("Bilder/{c}/{n}.png", ["Masken/{c}/{n}.png"]),
+        ("{c}/{n}.jpg", ["{c}/{n} outline.png", "{c}/{n}_m.png"]),
         ("mask_study/{c}/{n}.png", ["mask_study/{c}/{n}Mask.png"]),
     ],
 )
@@ -71,6 +74,12 @@ def test_binary_images_can_have_masks(tmp_path):
 
 def test_a_photograph_in_two_formats_or_named_like_a_mask_is_an_image(tmp_path):
     write(tmp_path, paths := ["1.jpg", "1.png", "bottle.png", "bottle_label.png"])
+    assert list(column(tmp_path, "id")) == paths
+
+
+@pytest.mark.parametrize("draw", [blob, lambda seed: noise(32, 32, seed=seed)])
+def test_copies_with_a_tail_to_their_names_are_images_if_they_hold_what_the_others_do(tmp_path, draw):
+    write(tmp_path, paths := ["1.png", "1_flipped.png", "2.png", "2_flipped.png"], draw)
     assert list(column(tmp_path, "id")) == paths
 
 

@@ -198,3 +198,29 @@ def test_a_byte_and_its_spelling_are_two_ids(tmp_path):
 )
 def test_different_names_never_share_an_id(found):
     assert len({names.printable(os.fsdecode(name)) for name in found}) == len(found)
+
+
+@pytest.mark.parametrize("others", [[], ["validation/a/1.png"]])
+def test_a_side_may_have_only_longer_names(tmp_path, others):
+    tree(tmp_path, "train/a/1.png", "train/b/1.png", "train_extra/a/1.png", "test_public/b/1.png", *others)
+    assert splits(manifest(tmp_path)) == {None: (["train/a/1.png", "train/b/1.png"], ["test_public/b/1.png"])}
+
+
+def test_training_images_beside_a_side_with_an_unknown_name_are_a_doubt(tmp_path):
+    grow(tmp_path, "{side}/{label}/1.png", side=["train", "holdout"], label=["bark", "sand"])
+    assert "--label-from 2" in manifest(tmp_path).reading.doubts[1]
+
+
+@pytest.mark.parametrize("top", ["", "cells/"])
+def test_a_copy_of_the_dataset_inside_itself_is_no_class(tmp_path, top):
+    grow(tmp_path, top + "{copy}{label}/1.png", copy=["", "cells/"], label=["bark", "sand"])
+    glob = manifest(tmp_path).reading.doubts[1].split("'")[1]
+    assert column(tmp_path, "label", exclude=glob) == {f"{top}{c}/1.png": c for c in ("bark", "sand")}
+
+
+def test_a_split_inside_a_folder_beside_another_split_is_a_doubt(tmp_path):
+    grow(tmp_path, "{copy}{side}/{label}/1.png", copy=["", "xray/"], side=["train", "test"], label="ab")
+    for option, doubt in zip(["exclude", "include"], manifest(tmp_path).reading.doubts, strict=True):
+        assert doubt.endswith(f"--{option} 'xray/*'")
+        found = manifest(tmp_path, **{option: "xray/*"})
+        assert (sorted(found.table["label"].to_pylist()), found.reading.doubts) == ([*"aabb"], ())

@@ -94,7 +94,7 @@ def test_every_fault_is_reported_with_its_line(tmp_path, images):
         "line 6: there is no file gone.png",
         "line 7: ./a/1.png is a duplicate of line 3",
         "line 8: there is no mask lost.png",
-        "line 8: the label is empty",
+        "line 8: the label is empty; fill it in, or go without labels by giving --label-from none",
         "line 8: the split is tset; expected train, test or val",
         "line 9: the path is empty",
     ]

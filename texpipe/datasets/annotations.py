@@ -4,8 +4,9 @@ Files that are named alike form a family, and a few of each are decoded. A plain
 """
 
 import posixpath
+import re
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cache
 
 import numpy as np
@@ -23,12 +24,14 @@ from texpipe.spool import Spool
 
 Annotations = dict[str, list[str]]  # the locators of each image's masks, by its id
 Marks = tuple[tuple[int, str], ...]  # the words for masks in a path, each with its depth; -1 in the file name
-Family = tuple[Marks, str]  # with the suffix
+Family = tuple[Marks, str]  # with the suffix, or with the tail if there is no word
 
 _ANY = "|".join(sorted(words.MASK))
 _CAPITALS = "|".join(sorted(form for word in words.MASK for form in (word.title(), word.upper())))
-_MARKED = rf"(?:(?:^|[^A-Za-z])(?i:{_ANY})|[a-z](?:{_CAPITALS}))[^a-z]"
+_MARKED = rf"(?:(?:^|[^A-Za-z])(?i:(?:{words.GLUED})?(?:{_ANY}))|[a-z](?:{_CAPITALS}))[^a-z]"
+_TAIL = r"[-_. ][A-Za-z]+\.[A-Za-z]+$"  # as in `7_outline.png`
 _SLICE = 16_384
+_TAIL_SLICES, _MOST_TAILS = 4, 8
 
 
 def without_masks(
@@ -55,17 +58,19 @@ def without_masks(
 
 
 def _families(ids: Texts) -> dict[Family, array[int]]:
-    """The rows that have a word for masks in their path, or a namesake in another format."""
+    """The rows that have a word for masks in their path, a namesake in another format, or a common tail."""
     # Ids are sorted, so these are the folders that hold everything, whose names tell nothing apart.
     shared = posixpath.commonpath([posixpath.dirname(ids[end].as_py()) for end in (0, -1)])
     start = len(shared) + 1 if shared else 0
     in_folder = cache(lambda folder: tuple(m for d, n in enumerate(folder.split("/")) for m in _marks(d, n)))
     families: dict[Family, array[int]] = defaultdict(lambda: array("q"))
+    tails = _tails(ids)
+    marked = "|".join([_MARKED, *(f"{re.escape(tail)}$" for tail in tails)])
     for at in range(0, len(ids), _SLICE):
         before = min(at, 1)
         batch = ids.slice(at - before, before + _SLICE + 1).combine_chunks()
         inner = pc.utf8_slice_codeunits(batch, start) if start else batch
-        suspect = pc.match_substring_regex(inner, _MARKED).to_numpy(zero_copy_only=False)
+        suspect = pc.match_substring_regex(inner, marked).to_numpy(zero_copy_only=False)
         if not pc.all(pc.ends_with(batch, posixpath.splitext(batch[0].as_py())[1])).as_py():
             stems = pc.replace_substring_regex(batch, r"(?:\.[A-Za-z]\w{1,5}){1,2}$", "")
             twins = pc.equal(stems[1:], stems[:-1]).to_numpy(zero_copy_only=False)
@@ -74,8 +79,23 @@ def _families(ids: Texts) -> dict[Family, array[int]]:
         for row, path in zip(rows.tolist(), inner.take(rows).to_pylist(), strict=True):
             folder, _, name = path.rpartition("/")
             stem, suffix = posixpath.splitext(name)
-            families[in_folder(folder) + _marks(-1, stem), suffix.lower()].append(at - before + row)
+            marks = in_folder(folder) + _marks(-1, stem)
+            tail = None if marks else next(filter(name.endswith, tails), None)
+            families[marks, tail or suffix.lower()].append(at - before + row)
     return families
+
+
+def _tails(ids: Texts) -> list[str]:
+    """What several files add to the name of another, in a few evenly spread slices of the ids."""
+    found = Counter[str]()
+    starts = range(0, len(ids), _SLICE)
+    for at in starts[:: -(-len(starts) // _TAIL_SLICES)]:
+        batch = ids.slice(at, _SLICE).combine_chunks()
+        if tailed := batch.filter(pc.match_substring_regex(batch, _TAIL)):
+            stems = pc.replace_substring_regex(batch, r"\.\w+$", "")
+            added = tailed.filter(pc.is_in(pc.replace_substring_regex(tailed, _TAIL, ""), stems))
+            found.update(pc.extract_regex(added, f"(?P<tail>{_TAIL})").field("tail").to_pylist())
+    return [tail for tail, count in found.most_common(_MOST_TAILS) if count > 1]
 
 
 def _marks(depth: int, name: str) -> Marks:

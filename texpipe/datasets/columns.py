@@ -76,9 +76,12 @@ def as_seen(texts: pa.ChunkedArray) -> pa.Array:
 def published_splits(table: pa.Table, warnings: list[str], *, problems: bool) -> tuple[PublishedSplit, ...]:
     """From the column `split`: one split, or one for each value of the column `problem`."""
     coded = table["split"].fill_null("").combine_chunks().dictionary_encode()
-    found_sides = [words.SPLITS.get(name.lower()) for name in coded.dictionary.to_pylist()]
-    if "train" not in found_sides:  # otherwise `train_extra` is on neither side
-        found_sides = list(map(words.side_of, coded.dictionary.to_pylist()))
+    names = coded.dictionary.to_pylist()
+    plain = [words.SPLITS.get(name.lower()) for name in names]
+    found_sides = [  # beside `train`, `train_extra` is on neither side
+        exact or (None if side in plain else side)
+        for exact, side in zip(plain, map(words.side_of, names), strict=True)
+    ]
     sides = np.array(list(map(_SIDES.index, found_sides)), np.int8)[coded.indices.to_numpy()]
     # A dataset without any label may still be split, for regression.
     labelled = table["label"].is_valid().to_numpy() | (table["label"].null_count == len(table))

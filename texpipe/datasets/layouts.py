@@ -123,22 +123,33 @@ def _doubt_split(rest: list[Folder], sides: Steps, remarks: Remarks) -> None:
             f"{_shown(sides)} holds the classes: --label-from {_level(sides)}",
             "it holds a split of images without labels: --label-from none",
         ]
+    level = _level(sides)
+    for name, found in names_under(sides, at_level(rest, level + 1)).items():
+        if not words.side_of(name) and {"train"} < set(map(words.side_of, found)) - {None}:
+            remarks.doubts["label"] = [
+                f"the split is the one beside {name}: --exclude {_glob(level, name)}",
+                f"the split is the one inside {name}: --include {_glob(level, name)}",
+            ]
 
 
 def _doubt_labels(labels: Steps, groups: Steps, remarks: Remarks) -> None:
     under = names_under(labels, groups)
     verdicts = sum(map(words.are_verdicts, under.values())) > 1 and not any(map(words.is_sound, under))
     wrapped = len(under) == 1 and words.is_wrapper(next(iter(under)))  # `images/bark` beside `docs`
-    if verdicts or wrapped:
-        outer, inner = _level(labels), _level(groups)
-        remarks.doubts.setdefault(
-            "label",
-            [
-                f"{_shown(labels)} holds the classes: --label-from {outer}",
-                f"{_shown(groups)} holds the classes: --label-from {inner}"
-                f"; or, for those of one folder alone, --include '{min(under)}'",
-            ],
+    trained = [found for name, found in under.items() if words.side_of(name) == "train"]
+    # As in `train/bark` and `holdout/bark`.
+    half_split = any(len(a & b) > 1 for a in trained for b in under.values() if a is not b)
+    outer, inner, classes = _level(labels), _level(groups), names_of(labels)
+    if nested := [name for name, found in under.items() if len(found) > 1 and found == classes - {name}]:
+        other = f"{nested[0]} is a copy of the dataset inside itself: --exclude {_glob(outer, nested[0])}"
+    elif verdicts or wrapped or half_split:
+        other = (
+            f"{_shown(groups)} holds the classes: --label-from {inner}"
+            f"; or, for those of one folder alone, --include '{min(under)}'"
         )
+    else:
+        return
+    remarks.doubts.setdefault("label", [f"{_shown(labels)} holds the classes: --label-from {outer}", other])
 
 
 def _weigh_deeper_groups(labels: Steps, groups: Steps, deeper: Steps, remarks: Remarks) -> None:
@@ -161,6 +172,10 @@ def _branches(parents: Steps, children: Steps) -> bool:
 
 def _level(steps: Steps) -> int:
     return max(counts := Counter(step.level for step in steps if step), key=counts.__getitem__, default=0)
+
+
+def _glob(level: int, name: str) -> str:
+    return f"'{'*/' * (level - 1)}{name}/*'"
 
 
 def _shown(steps: Steps) -> str:

@@ -43,7 +43,8 @@ def read_listed(options: DatasetOptions, remarks: Remarks) -> tuple[pa.Table, An
     for part in filter(headings.__contains__, ("label", "group")):
         gaps = _gaps(sheet, part, split="split" in headings)
         if headings[part] == part or part in options.choices:
-            faults += [(row, f"the {part} is empty") for row in gaps]
+            advice = f"; fill it in, or go without {part}s by giving --{part}-from none"
+            faults += [(row, f"the {part} is empty{advice * (row == gaps[0])}") for row in gaps]
         elif gaps:  # the column was a guess, so this stops only what uses it
             remarks.doubts.setdefault(part, []).append(
                 f"column {headings[part]} holds the {part}, but is empty in {unit} {lines[gaps[0]]}: "

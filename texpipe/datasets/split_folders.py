@@ -35,7 +35,11 @@ def _meanings(names: set[str]) -> dict[str, tuple[str, ...]]:
         paired = {"": paired[""]}
     meanings: dict[str, tuple[str, ...]] = {name: (name,) for name in names}
     if not paired:
-        return meanings if len(plain - {None}) > 1 or (len(names) > 1 and None not in plain) else {}
+        sides = set(map(words.side_of, names))
+        lopsided = "train" in plain and len(sides) > 1 and None not in sides  # `train` and `test_public`
+        return (
+            meanings if lopsided or len(plain - {None}) > 1 or (len(names) > 1 and None not in plain) else {}
+        )
     for rest, found in (families if len(paired) > 1 else paired).items():
         for name, side in found.items():
             shown = name if name.lower() in words.SPLITS else side

@@ -15,6 +15,7 @@ SPLITS = {name + ending: side for name, side in _SIDES.items() for ending in _EN
 _MASK_STEMS = (
     *("mask", "msk", "label", "lbl", "gt", "groundtruth", "truth", "annotation", "annot", "anno", "ann"),
     *("segmentation", "seg", "segmap", "segmask", "labelmap", "trimap", "matte", "manual", "roi", "target"),
+    *("maske", "masken", "masque", "maschera", "maschere", "mascara"),
 )
 MASK = frozenset(stem + plural for stem in _MASK_STEMS for plural in ("", "s"))
 IMAGE = frozenset(("image", "images", "img", "imgs", "photo", "photos", "picture", "pictures", "pics"))
@@ -30,7 +31,10 @@ _FAULTY = {
     *("bad", "nok", "ng", "ko", "fail", "anomaly", "anomalous", "abnormal", "defect", "defects", "defective"),
     *("cracked", "damaged", "positive", "malignant", "tumour", "tumor", "cancer"),
 }
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
+GLUED = "train|test|val"  # what may precede a word for masks with no gap, as in `trainannot`
+_WORD = re.compile(
+    rf"(?:{GLUED})(?=(?:{'|'.join(sorted(MASK))})(?![a-z]))|" r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+"
+)
 
 
 @lru_cache(4096)
