@@ -7,6 +7,7 @@ TINY = {
     "texpipe.spool.FAN_IN": 3,
     "texpipe.datasets.manifest.RUN": 3,
     "texpipe.datasets.listing.BATCH": 4,
+    "texpipe.datasets.sheets.BATCH": 2,
     "texpipe.datasets.levels.BATCH": 4,
     "texpipe.datasets.globs.BATCH": 4,
     "texpipe.datasets.annotations._SLICE": 4,

@@ -3,6 +3,9 @@
 import io
 import tarfile
 
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -75,3 +78,40 @@ def test_archives_with_labels_links_and_repeated_names(tmp_path_factory, paths, 
                 member.type, member.linkname = tarfile.LNKTYPE, paths[number]
                 tar.addfile(member)
     assert_read_alike(folder, options)
+
+
+CELLS = {
+    "label": ["good", "crack", None],
+    "class": ["good", "crack", "crack", None],
+    "category": ["1", "2"],
+    "group": [None, None, None, "p1"],
+    "split": ["train", "test", "test", "val"],
+    "set": ["train", "test", "test", "other"],
+    "mask": [None, None, "mask.png"],
+    "mask_path": [None, "mask.png"],
+    "stamp": [None, None, None, "x"],
+    "knot": ["0", "1"],
+}
+
+
+@st.composite
+def sheets(draw):
+    paths = [f"{number}.png" for number in draw(st.permutations(range(7)))]
+    paths += draw(st.sampled_from([[], [], [], ["3.png", "gone.png", "3.png"]]))
+    columns = {"path": paths}
+    for name in draw(st.lists(st.sampled_from(list(CELLS)), max_size=3, unique=True)):
+        columns[name] = [draw(st.sampled_from(CELLS[name])) for _ in paths]
+    if "knot" in columns:
+        columns["clear"] = [str(1 - int(cell)) for cell in columns["knot"]]
+    return pa.table({name: pa.array(cells, pa.string()) for name, cells in columns.items()})
+
+
+@settings(max_examples=60)
+@given(sheets(), st.booleans(), st.sampled_from([{}, {"exclude": ["[0-3].png"]}, {"group_from": "none"}]))
+def test_manifest_files(tmp_path_factory, sheet, parquet, options):
+    folder = tmp_path_factory.mktemp("listed")
+    for path in "mask.png", *(f"{number}.png" for number in range(7)):
+        put(folder / path, content(path))
+    location = folder / ("list.parquet" if parquet else "list.csv")
+    (pa.parquet.write_table if parquet else pa.csv.write_csv)(sheet, location)
+    assert_read_alike(location, options)

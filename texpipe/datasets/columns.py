@@ -56,11 +56,14 @@ def in_standard_order(table: pa.Table) -> pa.Table:
     return table.select([*STANDARD, *(name for name in table.column_names if name not in STANDARD)])
 
 
-def set_aside(table: pa.Table, name: str) -> pa.Table:
-    """Free a name for texpipe's own use. A user's column of that name keeps its data as `name_column`."""
+def set_aside(table: pa.Table, name: str, *, filled: bool = False) -> pa.Table:
+    """Free a name for texpipe's own use. A user's column of that name keeps its data as `name_column`.
+
+    `filled` says that it has data, if only in other rows than these.
+    """
     if name not in table.column_names:
         return table
-    if table[name].null_count == len(table) and name in STANDARD:
+    if not filled and table[name].null_count == len(table) and name in STANDARD:
         return table.drop_columns(name)
     free = f"{name}_column"
     while free in table.column_names:

@@ -1,14 +1,16 @@
 """Which column of a manifest holds what."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from texpipe.datasets import words
+from texpipe.datasets.cells import Sheet
 from texpipe.datasets.columns import set_aside, with_column
 from texpipe.datasets.options import NONE, DatasetOptions
 from texpipe.datasets.remarks import Remarks
@@ -62,8 +64,10 @@ def no_path_column(options: DatasetOptions, found: str) -> InputError:
     )
 
 
-def with_roles(sheet: pa.Table, options: DatasetOptions, remarks: Remarks) -> tuple[pa.Table, dict[str, str]]:
-    """The sheet with a text column for each role that it fills, and the heading that each was taken from.
+def find_roles(
+    sheet: Sheet, options: DatasetOptions, remarks: Remarks
+) -> tuple[Callable[[pa.Table], pa.Table], dict[str, str]]:
+    """What gives some rows a text column for each role, and the heading that each role is taken from.
 
     A column with another heading is copied, so that it stays an attribute.
     """
@@ -77,19 +81,27 @@ def with_roles(sheet: pa.Table, options: DatasetOptions, remarks: Remarks) -> tu
     if options.mask_from == NONE or (options.mask_from is None and _mark_defects(sheet, roles, remarks)):
         roles["annotations"], roles["mask"] = _named(sheet, "mask") or roles["annotations"], None
     used = {role: heading for role, heading in roles.items() if heading}
-    columns = {role: _text(sheet, heading) for role, heading in used.items() if role != "annotations"}
-    remarks.sources |= {role: f"column {used[role]}" for role in columns if role not in ("path", "mask")}
-    if "label" not in used and "label" not in chosen and (marked := _one_hot(sheet, used)):
-        columns["label"], remarks.sources["label"] = marked, "the columns of 0 and 1"
+    taken = {role: heading for role, heading in used.items() if role != "annotations"}
+    remarks.sources |= {role: f"column {used[role]}" for role in taken if role not in ("path", "mask")}
+    classes = _one_hot(sheet, used) if "label" not in used and "label" not in chosen else []
+    if classes:
+        remarks.sources["label"] = "the columns of 0 and 1"
     if "annotations" in used:
         used["annotations"] += "_column" * (used["annotations"] == "mask")
-    for role in {"path", "mask", "label", "group", *columns}:
-        if used.get(role) != role:
-            sheet = set_aside(sheet, role)
-    for role, values in columns.items():
-        at = sheet.schema.get_field_index(role)
-        sheet = with_column(sheet, role, values) if at < 0 else sheet.set_column(at, role, values)
-    return sheet, used
+
+    def with_roles(rows: pa.Table) -> pa.Table:
+        columns = {role: _text(rows, heading) for role, heading in taken.items()}
+        if classes:
+            columns["label"] = pa.array(classes).take(_ones(rows, classes).argmax(axis=0))
+        for role in {"path", "mask", "label", "group", *columns}:
+            if used.get(role) != role:
+                rows = set_aside(rows, role, filled=role in sheet.filled)
+        for role, values in columns.items():
+            at = rows.schema.get_field_index(role)
+            rows = with_column(rows, role, values) if at < 0 else rows.set_column(at, role, values)
+        return rows
+
+    return with_roles, used
 
 
 def tidy(cells: pa.Array) -> pa.Array:
@@ -101,12 +113,12 @@ def _key(heading: str) -> str:
     return re.sub(r"[\W_]+", "", words.as_seen(heading).casefold())
 
 
-def _named(sheet: pa.Table, heading: str) -> str | None:
+def _named(sheet: Sheet, heading: str) -> str | None:
     alike = [name for name in sheet.column_names if _key(name) == _key(heading)]
     return heading if heading in alike else next(iter(alike), None)
 
 
-def _chosen(sheet: pa.Table, role: str, choice: str, options: DatasetOptions) -> str | None:
+def _chosen(sheet: Sheet, role: str, choice: str, options: DatasetOptions) -> str | None:
     """Levels of folders and groups of a pattern are no columns yet."""
     heading = None if choice == NONE else _named(sheet, choice)
     later = choice == NONE or (role in options.choices and (choice.isdecimal() or options.pattern))
@@ -115,19 +127,17 @@ def _chosen(sheet: pa.Table, role: str, choice: str, options: DatasetOptions) ->
     return heading
 
 
-def _guess(sheet: pa.Table, role: str, roles: dict[str, str | None], remarks: Remarks) -> str | None:
+def _guess(sheet: Sheet, role: str, roles: dict[str, str | None], remarks: Remarks) -> str | None:
     if role in sheet.column_names and role not in (*roles.values(), "problem", "annotations"):
         return role
     free = {
         _key(field.name): field.name
         for field in reversed(sheet.schema)
-        if field.name not in roles.values()
-        and _is_plain(field.type)
-        and sheet[field.name].null_count < len(sheet)
+        if field.name not in roles.values() and _is_plain(field.type) and field.name in sheet.filled
     }
     found = [free[key] for key in dict.fromkeys(_USUAL[role]) if key in free]
     if role == "split":
-        found = [name for name in found if all(str(v).lower() in words.SPLITS for v in _values(sheet, name))]
+        found = [name for name in found if _holds_splits(sheet, name)]
     elif role == "problem" and not _trains_one_class(sheet, roles):
         found = []
     elif role == "label" and (rivals := [n for n in found[1:] if not _divide_alike(sheet, found[0], n)]):
@@ -149,43 +159,39 @@ def _text(sheet: pa.Table, heading: str) -> pa.ChunkedArray:
         raise InputError(f"column {heading} holds {sheet[heading].type}; expected text or numbers") from None
 
 
-def _values(sheet: pa.Table, heading: str) -> list[str | None]:
-    return list(_text(sheet, heading).unique().to_pylist())
+def _holds_splits(sheet: Sheet, heading: str) -> bool:
+    values = (value for rows in sheet for value in _text(rows, heading).unique().to_pylist())
+    return all(str(value).lower() in words.SPLITS for value in values)
 
 
-def _pairs(sheet: pa.Table, first: str, second: pa.ChunkedArray) -> list[tuple[str | None, object]]:
-    """The distinct pairs of two columns' values."""
-    pairs = (
-        pa.table([_text(sheet, first), second], ["a", "b"])
-        .group_by(["a", "b"], use_threads=False)
-        .aggregate([])
-    )
-    return list(zip(pairs["a"].to_pylist(), pairs["b"].to_pylist(), strict=True))
+def _pairs(sheet: Sheet, first: str, second: str, *, filled: bool = False) -> set[tuple[str | None, object]]:
+    """The distinct pairs of two columns' values. With `filled`, the second says only whether it has one."""
+    found: set[tuple[str | None, object]] = set()
+    for rows in sheet:
+        other = _text(rows, second)
+        both = pa.table([_text(rows, first), other.is_valid() if filled else other], ["a", "b"])
+        pairs = both.group_by(["a", "b"], use_threads=False).aggregate([])
+        found.update(zip(pairs["a"].to_pylist(), pairs["b"].to_pylist(), strict=True))
+    return found
 
 
-def _divide_alike(sheet: pa.Table, first: str, second: str) -> bool:
+def _divide_alike(sheet: Sheet, first: str, second: str) -> bool:
     """Whether two columns are the same classes, as a name and a number are."""
-    return (
-        len(_pairs(sheet, first, _text(sheet, second)))
-        == len(_values(sheet, first))
-        == len(_values(sheet, second))
-    )
+    pairs = _pairs(sheet, first, second)
+    return len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs})
 
 
-def _trains_one_class(sheet: pa.Table, roles: dict[str, str | None]) -> bool:
+def _trains_one_class(sheet: Sheet, roles: dict[str, str | None]) -> bool:
     if not ((split := roles["split"]) and (label := roles["label"])):
         return False
-    return (
-        sum(words.side_of(side or "") == "train" for side, _ in _pairs(sheet, split, _text(sheet, label)))
-        == 1
-    )
+    return sum(words.side_of(side or "") == "train" for side, _ in _pairs(sheet, split, label)) == 1
 
 
-def _mark_defects(sheet: pa.Table, roles: dict[str, str | None], remarks: Remarks) -> bool:
+def _mark_defects(sheet: Sheet, roles: dict[str, str | None], remarks: Remarks) -> bool:
     """Masks that only the faulty classes have would give the class away if they were applied."""
     if not ((mask := roles["mask"]) and (label := roles["label"])):
         return False
-    pairs = _pairs(sheet, label, _text(sheet, mask).is_valid())
+    pairs = _pairs(sheet, label, mask, filled=True)
     masked = {name for name, has_mask in pairs if has_mask}
     bare = sorted({name for name, _ in pairs if name} - masked)
     if masked and any(map(words.is_sound, bare)):
@@ -201,14 +207,19 @@ def _mark_defects(sheet: pa.Table, roles: dict[str, str | None], remarks: Remark
     return False
 
 
-def _one_hot(sheet: pa.Table, used: dict[str, str]) -> pa.Array | None:
-    """The labels of a sheet that has a column for each class, with one 1 in each row."""
-    ones = {}
-    for field in sheet.schema:
-        if field.name not in used.values() and (_is_plain(field.type) or pa.types.is_floating(field.type)):
-            cells = _text(sheet, field.name)
-            if pc.all(pc.is_in(cells, pa.array(["0", "1", "0.0", "1.0"]))).as_py():
-                ones[field.name] = pc.starts_with(cells, "1").to_numpy()
-    if len(ones) < 2 or ((marks := np.array(list(ones.values()))).sum(axis=0) != 1).any():
-        return None
-    return pa.array(list(ones)).take(marks.argmax(axis=0))
+def _one_hot(sheet: Sheet, used: dict[str, str]) -> list[str]:
+    """The classes of a sheet that has a column for each, with one 1 in each row."""
+    bits = pa.array(["0", "1", "0.0", "1.0"])
+    classes = [
+        field.name
+        for field in sheet.schema
+        if field.name not in used.values()
+        and (_is_plain(field.type) or pa.types.is_floating(field.type))
+        and all(pc.all(pc.is_in(_text(rows, field.name), bits)).as_py() for rows in sheet)
+    ]
+    marked = len(classes) > 1 and all((_ones(rows, classes).sum(axis=0) == 1).all() for rows in sheet)
+    return classes if marked else []
+
+
+def _ones(rows: pa.Table, classes: list[str]) -> NDArray[np.bool_]:
+    return np.array([pc.starts_with(_text(rows, name), "1").to_numpy() for name in classes])

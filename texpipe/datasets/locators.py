@@ -60,7 +60,10 @@ def read_text(location: str, member: Member | None = None) -> str:
     try:
         return read_bytes(location, member).decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{location}, line {line}: the text is not UTF-8; save it as UTF-8 (in Excel, as CSV UTF-8)"
-        ) from None
+        raise not_utf8(location, error.object.count(b"\n", 0, error.start) + 1) from None
+
+
+def not_utf8(location: str, line: int) -> InputError:
+    return InputError(
+        f"{location}, line {line}: the text is not UTF-8; save it as UTF-8 (in Excel, as CSV UTF-8)"
+    )

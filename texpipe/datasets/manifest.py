@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import pyarrow as pa
 
@@ -127,20 +127,21 @@ def _find(
     regions = None if masks is None else list_masks(masks, base)
     lists: Lists = ()
     annotations: Annotations = {}
+    blocks: Blocks
     if listing is None:
-        table, annotations = read_listed(options, remarks)
-        if masks and table["mask"].null_count < len(table):
+        sheet, annotations = read_listed(options, remarks)
+        if masks and "mask" in sheet.filled:
             raise InputError(f"{location} has a mask column; leave out that, or --masks and --regions")
+        blocks = partial(regrouped, sheet, RUN)
     elif problems := outex_problems(location, listing):
         table, lists = read_outex(base, listing, problems, options, remarks)
+        blocks = [table].__iter__
     else:
         blocks, annotations = _from_folders(listing, regions, options, remarks)
-        if masks is None:
-            return blocks, lists, annotations
-        check_text(table := pa.concat_tables(blocks()))
     if masks is not None:
-        table = with_masks(table, regions, masks, remarks)
-    return lambda: iter([table]), lists, annotations
+        check_text(table := pa.concat_tables(blocks()))
+        blocks = [with_masks(table, regions, masks, remarks)].__iter__
+    return blocks, lists, annotations
 
 
 def _check_kind(options: DatasetOptions, *, is_sheet: bool) -> None:

@@ -1,15 +1,16 @@
 """CSV, TSV, Parquet and workbook files as tables with tidy column names, however they were saved."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import batched, chain, islice
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from texpipe.datasets import locators, names
+from texpipe.datasets.cells import Block, Sheet
 from texpipe.datasets.columns import BATCH, refuse
 from texpipe.datasets.headings import header_row, no_path_column, tidy
 from texpipe.datasets.options import DatasetOptions
@@ -19,31 +20,34 @@ from texpipe.images import streams
 
 _KNOWN = ("path", "label", "group", "split", "mask")
 _TITLE_LINES = 50
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
-Sheet = tuple[pa.Table, NDArray[np.int64]]
 Row = tuple[int, list[str]]  # with its line
 
 
 def read_sheet(options: DatasetOptions, remarks: Remarks) -> Sheet:
-    """A table, and the line that each row came from. Empty cells are null."""
     location = options.location
     if location.lower().endswith(names.WORKBOOKS):
-        table, lines = _workbook(options, remarks)
+        sheet = _workbook(options, remarks)
     else:
-        table, lines = _parquet(location) if location.lower().endswith(".parquet") else _delimited(options)
-    if not len(table):
+        sheet = Sheet(_parquet(location)) if location.lower().endswith(".parquet") else _delimited(options)
+    if not len(sheet):
         raise InputError(f"{location} lists no image below its header")
-    return table, lines
+    return sheet
 
 
-def _parquet(location: str) -> Sheet:
+def _parquet(location: str) -> Iterator[Block]:
     import pyarrow.parquet as pq
 
     try:
-        table = pq.ParquetFile(pa.BufferReader(streams.read_bytes(location))).read()
+        with streams.as_stream(streams.fetch(location)) as stream:
+            file = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+            headings, row = _column_names(location, file.schema_arrow.names), 1
+            for batch in file.iter_batches(BATCH, use_threads=False):
+                yield pa.table(batch).rename_columns(headings), np.arange(row, row + len(batch))
+                row += len(batch)
     except pa.ArrowException as error:
         raise InputError(f"{location} is not a Parquet manifest: {error}") from None
-    return table.rename_columns(_column_names(location, table.column_names)), np.arange(1, len(table) + 1)
 
 
 def _workbook(options: DatasetOptions, remarks: Remarks) -> Sheet:
@@ -67,11 +71,9 @@ def _workbook(options: DatasetOptions, remarks: Remarks) -> Sheet:
 
 
 def _delimited(options: DatasetOptions) -> Sheet:
-    text = locators.read_text(options.location)
-    skipped, delimiter = _find_header(options, text)
-    reader = csv.reader(
-        islice(_split(text), skipped, None), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
+    lines = _lines(options.location)
+    skipped, delimiter = _find_header(options, top := list(islice(lines, _TITLE_LINES)))
+    reader = csv.reader(chain(top[skipped:], lines), delimiter=delimiter, skipinitialspace=True, strict=True)
 
     def rows() -> Iterator[Row]:
         line = skipped + 1
@@ -89,38 +91,40 @@ def _table(location: str, source: Iterator[Row], delimiter: str) -> Sheet:
     _, header = next(source)
     headings = _column_names(location, header)
     width, blank = len(headings), [""] * len(headings)
-    batches, rows, lines, faults = [], list[list[str]](), [], []
+    faults: list[str] = []
 
-    def flush() -> None:
-        columns = [tidy(pa.array([row[i] for row in rows], pa.string())) for i in range(width)]
-        batches.append(pa.record_batch(columns, headings))
-        rows.clear()
+    def filled() -> Iterator[Row]:
+        for line, row in source:
+            # Sheets that were pasted together repeat their header.
+            if "".join(row).strip() and row != header:
+                if "".join(row[width:]).strip():
+                    faults.append(
+                        f"line {line}: {len(row)} cells under {width} headings; quote any {delimiter!r}"
+                    )
+                yield line, row if len(row) >= width else row + blank
 
-    for line, row in source:
-        # Sheets that were pasted together repeat their header.
-        if "".join(row).strip() and row != header:
-            if "".join(row[width:]).strip():
-                faults.append(
-                    f"line {line}: {len(row)} cells under {width} headings; quote any {delimiter!r}"
-                )
-            rows.append(row if len(row) >= width else row + blank)
-            lines.append(line)
-            if len(rows) == BATCH:
-                flush()
+    def block(rows: Sequence[Row]) -> Block:
+        columns = [tidy(pa.array([row[i] for _, row in rows], pa.string())) for i in range(width)]
+        return pa.table(columns, headings), np.array([line for line, _ in rows])
+
+    sheet = Sheet(map(block, batched(filled(), BATCH, strict=False)))
     refuse(location, faults)
-    flush()
-    table = pa.Table.from_batches(batches)
-    unnamed = [n for n, cell in zip(headings, header, strict=True) if not cell.strip()]
-    return table.drop_columns([n for n in unnamed if table[n].null_count == len(table)]), np.array(lines)
+    sheet.drop_if_empty(name for name, cell in zip(headings, header, strict=True) if not cell.strip())
+    return sheet
 
 
-def _split(text: str) -> Iterator[str]:
-    return (line[0] for line in re.finditer(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+", text))
+def _lines(location: str) -> Iterator[str]:
+    stream = streams.as_stream(streams.fetch(location))
+    with io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape", newline="") as text:
+        for number, line in enumerate(text, 1):
+            if not line.isascii() and _UNDECODED.search(line):
+                raise locators.not_utf8(location, number)
+            yield line
 
 
-def _find_header(options: DatasetOptions, text: str) -> tuple[int, str]:
+def _find_header(options: DatasetOptions, lines: list[str]) -> tuple[int, str]:
     """The number of lines above the header, and its delimiter."""
-    top = list(islice(_split(text[:100_000]), _TITLE_LINES))
+    top = [line[:100_000] for line in lines]  # the csv module refuses a longer cell
     lone = "\t" if options.location.lower().endswith((".tsv", ".txt")) else ","
     found = []
     for delimiter in ",;\t|":
