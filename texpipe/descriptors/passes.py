@@ -63,13 +63,22 @@ def in_passes[T](
     """`work(pixels, mask, core, totals)` for each tile, in this process."""
     totals: dict[str, Sums] = {}
 
-    def attempt(core: Box) -> T | TotalNeeded:
+    def on_tile(core: Box) -> T:
         outer, inner = haloed(core, image.shape, halo, alignment)
+        return work(*image.read(outer), inner, totals)
+
+    return until_settled(on_tile, cores(image.shape), totals)
+
+
+def until_settled[P, T](work: Callable[[P], T], parts: Sequence[P], totals: dict[str, Sums]) -> list[T]:
+    """`work` on each part, again and again until `totals` has all that it asks for."""
+
+    def attempt(part: P) -> T | TotalNeeded:
         try:
-            return work(*image.read(outer), inner, totals)
+            return work(part)
         except TotalNeeded as needed:
             return needed.with_traceback(None)  # whose frames hold the tile's maps
 
-    while (results := settle([attempt(core) for core in cores(image.shape)], totals)) is None:
+    while (results := settle(list(map(attempt, parts)), totals)) is None:
         pass
     return results

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -13,12 +13,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from texpipe.descriptors.inputs import prepare
 from texpipe.descriptors.interface import Describer
-from texpipe.descriptors.passes import LargeImage, if_large, in_passes
+from texpipe.descriptors.passes import LargeImage, if_large, in_passes, until_settled
 from texpipe.descriptors.tile import Sums, Tile
 from texpipe.errors import ImageError, InputError
 from texpipe.kernels.masks import erode
 from texpipe.kernels.order import median_filter
-from texpipe.pixels import Box, Mask, Pixels
+from texpipe.pixels import Box, Mask, Pixels, both
 
 MAX_CHANNELS = 1024
 
@@ -35,6 +35,15 @@ class Block(NamedTuple):
     @property
     def n_bins(self) -> int:
         return math.prod(self.axes.values())
+
+
+class Piece(NamedTuple):
+    """A haloed tile around some of the pixels `inside` an object. It answers for those in its `core`."""
+
+    pixels: Pixels
+    valid: Mask | None
+    inside: Mask
+    core: Box
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,6 +120,24 @@ class Tiled(Describer):
         if not self.is_histogram:
             return super().describe_object(image, valid, inside)
         return self.features(np.concatenate([*map(self.tally, self.tiles(image, valid, inside=inside))]))
+
+    def describe_pieces(self, pieces: Iterable[Piece]) -> NDArray[np.float32]:
+        """`describe_object`, from pieces whose cores hold each pixel of the object once."""
+        totals: dict[str, Sums] = {}
+        by_piece = [
+            list(self.tiles(pixels, valid, core, totals, inside))
+            if self.is_histogram
+            else list(self.tiles(pixels, both(valid, inside), core, totals))
+            for pixels, valid, inside, core in pieces
+        ]
+        for channel in zip(*by_piece, strict=True):
+            totals |= self.totals_of(channel)
+        counts = until_settled(lambda tiles: np.concatenate([*map(self.tally, tiles)]), by_piece, totals)
+        return self.features(self.merged(counts))
+
+    def totals_of(self, tiles: Sequence[Tile]) -> dict[str, Sums]:
+        """What saves passes when all the tiles of a channel are at hand."""
+        return {}
 
     def counts(self, image: ArrayLike, mask: ArrayLike | None = None) -> Sums:
         """The raw tallies behind `describe`."""

@@ -1,6 +1,7 @@
 """The objects of a label image. Each value but zero is one object, whether or not its pixels touch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ OBJECT = np.dtype(
 )
 _MAX_BOX = 1 << 26  # pixels in the box around an object
 _SIDE = 4096  # of the squares in which a label image is searched
+_PIECE = 128  # the side of the squares that cut an object into pieces
 _JOINS = dict.fromkeys(["area", "centre_x", "centre_y"], np.add) | {
     "top": np.minimum,
     "left": np.minimum,
@@ -39,6 +41,7 @@ class Marked(NamedTuple):
     box: Box
     shape: tuple[int, int]  # of the image
     read: Callable[[Box], tuple[Decoded, Pixels]]
+    pieces: Callable[[], Mapping[int, list[Box]]] | None = None  # `find_pieces`, if its box is large
 
     def framed(self, frame: Box) -> tuple[Decoded, Mask]:
         """A box around the object, and which of its pixels are the object's."""
@@ -62,7 +65,8 @@ def find_objects(file: MaskFile) -> NDArray[np.void]:
     """Of type `OBJECT`, by value. The work follows the pixels, however many objects there are."""
     shape, found = upright_shape(file.raster), np.empty(0, OBJECT)
     for box in squares(*shape, _SIDE) if file.raster.seekable else [Box(0, 0, *shape)]:
-        found = _joined(np.concatenate([found, _runs(labels_in(file, box), box)]))
+        found = np.concatenate([found, _runs(labels_in(file, box), box)])
+        found = _joined(found, found["value"])
         if len(found) > MAX_OBJECTS:
             raise ImageError(f"{LABELS}it has more than {MAX_OBJECTS:,} different values")
     for centre in "centre_x", "centre_y":
@@ -70,10 +74,32 @@ def find_objects(file: MaskFile) -> NDArray[np.void]:
     return found
 
 
-def _runs(labels: Pixels, box: Box) -> NDArray[np.void]:
+def find_pieces(labels: Callable[[Box], Pixels], boxes: Mapping[int, Box]) -> dict[int, list[Box]]:
+    """For the object of each value and box, the boxes around its pixels in each square of a fixed grid."""
+    tops, lefts, bottoms, rights = zip(*boxes.values(), strict=True)
+    rows, columns = (
+        range(min(starts) // _PIECE * _PIECE, max(ends), 16 * _PIECE)
+        for starts, ends in ((tops, bottoms), (lefts, rights))
+    )
+    found: dict[int, list[Box]] = {value: [] for value in boxes}
+    for top, left in product(rows, columns):
+        box = Box(top, left, min(top + rows.step, rows.stop), min(left + columns.step, columns.stop))
+        runs = _runs(labels(box), box, _PIECE)
+        runs = runs[np.isin(runs["value"], list(boxes))]
+        square = (runs["top"] - top) // _PIECE * 16 + (runs["left"] - left) // _PIECE
+        pieces = _joined(runs, runs["value"].astype(np.int64) * 16**2 + square)
+        for value, *edges in pieces[["value", *Box._fields]].tolist():
+            found[value].append(Box(*edges))
+    # In the order of the grid, whichever other objects were asked for, so that sums come out the same.
+    return {value: sorted(own) for value, own in found.items()}
+
+
+def _runs(labels: Pixels, box: Box, longest: int | None = None) -> NDArray[np.void]:
     """Each run of one value along a row, as an object whose centres are still sums."""
     starts = np.ones(labels.shape, bool)
     np.not_equal(labels[:, 1:], labels[:, :-1], out=starts[:, 1:])
+    if longest:
+        starts[:, ::longest] = True
     places = np.flatnonzero(starts)
     rows, columns = np.divmod(places, labels.shape[1])
     marked = labels[rows, columns] != 0
@@ -89,9 +115,9 @@ def _runs(labels: Pixels, box: Box) -> NDArray[np.void]:
     return runs
 
 
-def _joined(pieces: NDArray[np.void]) -> NDArray[np.void]:
-    order = np.argsort(pieces["value"])
-    firsts = np.flatnonzero(np.diff(pieces["value"][order], prepend=0))
+def _joined(pieces: NDArray[np.void], keys: NDArray[np.integer]) -> NDArray[np.void]:
+    order = np.argsort(keys)
+    firsts = np.flatnonzero(np.diff(keys[order], prepend=0))
     objects = pieces[order[firsts]]
     for name, join in _JOINS.items():
         objects[name] = join.reduceat(pieces[name][order], firsts)

@@ -1,10 +1,11 @@
 """Following a recipe. Batches, searches, models and scikit-learn all get their rows here."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -13,11 +14,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from texpipe.descriptors.fitted import Fitted, Model
 from texpipe.descriptors.inputs import as_mask
-from texpipe.descriptors.passes import LARGE_PIXELS, LargeImage
-from texpipe.descriptors.tiled import Tiled
+from texpipe.descriptors.passes import LARGE_PIXELS, LargeImage, haloed
+from texpipe.descriptors.tiled import Piece, Tiled
 from texpipe.errors import ImageError
 from texpipe.images.in_memory import from_array
-from texpipe.images.objects import Marked
+from texpipe.images.objects import Marked, find_pieces
 from texpipe.images.opening import Source, open_file
 from texpipe.images.picture import Decoded, Picture
 from texpipe.pixels import Box, Mask, Pixels, both
@@ -27,6 +28,9 @@ from texpipe.recipes.recipe import Recipe
 Row = NDArray[np.float32]
 
 _SURROUNDINGS = 64  # pixels, which is more than most descriptors look around an object
+_SMALL_BOX = 256**2  # pixels. Such an object is quicker to describe than to cut up
+_PIECE_COST = 4000  # pixels that take as long as a call
+_PASSES = 3  # over the pieces, of a typical descriptor
 
 
 class Timed(NamedTuple):
@@ -70,7 +74,15 @@ def objects(
         near = Box(top, left, min(max(bottoms), top + 2 * CELL), min(max(rights), left + 2 * CELL))
         window = near.grown(_SURROUNDINGS, shape)
         shared = partial(_cut_from, window, *read(window), read)
-        yield from (Marked(value, box, shape, shared) for value, box in own)
+        large = {value: box for value, box in own if math.prod(box.shape) > _SMALL_BOX}
+        pieces = cache(partial(find_pieces, partial(_labels, shared), large))
+        yield from (
+            Marked(value, box, shape, shared, pieces if value in large else None) for value, box in own
+        )
+
+
+def _labels(read: Callable[[Box], tuple[Decoded, Pixels]], box: Box) -> Pixels:
+    return read(box)[1]
 
 
 def _cut_from(
@@ -107,7 +119,7 @@ def rows(recipes: Iterable[Recipe], image: Decoded | Marked, key: bytes) -> Iter
         try:
             if isinstance(image, Marked):
                 start = time.perf_counter()
-                row = method.describe_object(*_framed(recipe, image, key))
+                row = _object_row(recipe, image, key)
             else:
                 if seen is None or sight != _sight(recipe):
                     seen, sight = shown(recipe, image, key), _sight(recipe)
@@ -159,6 +171,30 @@ def opened(
         decoded = from_array(image, recipes[0].decoding)
         valid = None if mask is None else as_mask(mask, decoded.shape)
         yield decoded._replace(valid=both(decoded.valid, valid))
+
+
+def _object_row(recipe: Recipe, marked: Marked, key: bytes) -> Row:
+    """An object that fills little of its box, as a fibre does, is described in pieces, as tiles are."""
+    method = recipe.descriptor
+    if marked.pieces and isinstance(method, Tiled) and recipe.noise is None:
+        frame = method.frame(marked.box, marked.shape)
+        boxes = [_around(core, frame, method) for core in marked.pieces()[marked.value]]
+        if _PASSES * sum(math.prod(outer.shape) + _PIECE_COST for outer, _ in boxes) < math.prod(frame.shape):
+            framed = ((*marked.framed(outer), core) for outer, core in boxes)
+            return method.describe_pieces(
+                Piece(*shown(recipe, image)[:2], inside, core) for image, inside, core in framed
+            )
+    return method.describe_object(*_framed(recipe, marked, key))
+
+
+def _around(core: Box, frame: Box, method: Tiled) -> tuple[Box, Box]:
+    """`haloed`, where the frame stands for the image. At its edge a piece must still hold a support."""
+    corner = np.array(frame[:2] * 2)
+    own = Box(*(np.array(core) - corner).tolist())
+    outer, inner = haloed(own, frame.shape, method.tile_halo, method.alignment)
+    if min(outer.shape) < method.min_size:
+        outer, inner = haloed(own, frame.shape, method.tile_halo + method.min_size, method.alignment)
+    return Box(*(np.array(outer) + corner).tolist()), inner
 
 
 def _framed(recipe: Recipe, marked: Marked, key: bytes) -> tuple[Pixels, Mask | None, Mask]:

@@ -10,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from texpipe.descriptors.cooccurrence.ranks import Ranks, Values
+from texpipe.descriptors.cooccurrence.ranks import Ranks, Values, gathered
 from texpipe.descriptors.inputs import as_it_is
 from texpipe.descriptors.passes import LARGE_PIXELS
 from texpipe.descriptors.tile import Sums, Tile
@@ -105,6 +105,9 @@ class Quantised(Tiled):
         total = super().merge(tallies)
         total[: self.n_settled] = tallies[0][: self.n_settled]
         return total
+
+    def totals_of(self, tiles: Sequence[Tile]) -> dict[str, Sums]:
+        return gathered(tiles)
 
     def describe(self, image: ArrayLike, mask: ArrayLike | None = None) -> NDArray[np.float32]:
         # Preparing a cell's crop would take as long as describing it, and these kernels skip what is invalid.

@@ -1,6 +1,6 @@
 """Exact order statistics of a region, also of one that is only ever seen a tile at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,7 @@ from texpipe.kernels.levels import count_digits, ranked, valid_values
 
 Ranks = NDArray[np.int64]
 
+_ALL = "values"
 _FIRST_BITS = 16  # so 8-bit and 16-bit images take one pass
 _LATER_BITS = 12  # fewer, as each rank may then need a histogram of its own from every tile
 
@@ -28,9 +29,10 @@ class Values:
 
     def at_ranks(self, ranks_among: Callable[[int], Ranks], name: str = "ranks") -> tuple[int, Sums]:
         """How many values the whole image has, and those at the ascending ranks asked of that many."""
-        if self.tile.totals is None:
-            size = _some(self.own.size)
-            return size, ranked(self.own, ranks_among(size))
+        totals = self.tile.totals
+        if (values := self.own if totals is None else totals.get(self.tile.scope + _ALL)) is not None:
+            size = _some(values.size)
+            return size, ranked(values, ranks_among(size))
         return self._digit_by_digit(ranks_among, name)
 
     def _digit_by_digit(self, ranks_among: Callable[[int], Ranks], name: str) -> tuple[int, Sums]:
@@ -69,6 +71,11 @@ class Values:
         counts = np.zeros((len(prefixes), (1 << width) + 1), np.int64)
         count_digits(self.own.view(f"u{self.own.itemsize}"), prefixes, shift, width, counts)
         return counts
+
+
+def gathered(tiles: Sequence[Tile]) -> dict[str, Sums]:
+    """The total from which each of a region's tiles finds any rank without a pass."""
+    return {tiles[0].scope + _ALL: np.concatenate([Values(tile).own for tile in tiles])}
 
 
 def _some(size: int) -> int:
