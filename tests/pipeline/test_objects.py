@@ -117,6 +117,67 @@ def test_every_descriptor_serves_a_small_cell_and_sees_only_its_surroundings(nam
     assert not np.array_equal(row(image), row(np.where(labels, texture(0, 5, 400), image)))
 
 
+@pytest.mark.parametrize(
+    "spec", [*sorted(set(_BUILT_IN) - {"deep"}), "glcm:channels=3,distances=1+5", "lbp:prefilter=median3"]
+)
+def test_a_thin_or_scattered_object_is_described_in_pieces_to_the_same_row(spec, monkeypatch):
+    method, image = texpipe.descriptor(spec), np.dstack([texture(kind, 0, 150) for kind in range(3)])
+    method = method.fit([texture(0, 0, 64)]) if isinstance(method, Fitted) else method
+    valid, labels = np.ones((150, 150), bool), np.pad(discs(24), ((0, 126), (126, 0)))
+    valid[60:64, 70:90] = False
+    labels[np.arange(35, 150), np.arange(115)] = labels[-1, 0] = labels[120:135, 27:36] = 1
+    labels[50:70, 100:120] = 2
+    monkeypatch.setattr(objects, "_PIECE", 32)
+
+    def row():
+        [cell] = road.objects(
+            labels.shape,
+            lambda b: (Decoded(image, valid).crop(b), labels[b.slices]),
+            [(1, Box(0, 0, 150, 150))],
+        )
+        return next(road.rows([Recipe(method)], cell, b"")).row
+
+    in_its_box = row()
+    monkeypatch.setattr(road, "_SMALL_BOX", 0)
+    monkeypatch.setattr(road, "_PASSES", 0)
+    monkeypatch.delattr(road, "_framed")
+    np.testing.assert_allclose(row(), in_its_box, rtol=1e-5, atol=1e-6)
+
+
+def test_the_pixels_that_are_described_follow_the_object_and_not_its_box(monkeypatch):
+    labels, seen, framed = np.eye(3000, dtype=np.uint8), [], objects.Marked.framed
+    monkeypatch.setattr(objects.Marked, "framed", lambda self, box: seen.append(box) or framed(self, box))
+    [fibre] = road.objects(
+        labels.shape,
+        lambda b: (Decoded(labels[b.slices], None), labels[b.slices]),
+        [(1, Box(0, 0, 3000, 3000))],
+    )
+    assert next(road.rows([Recipe(texpipe.descriptor("intensity"))], fibre, b"")).row[0] == 1
+    assert sum(np.prod(box.shape) for box in seen) < labels.size / 20
+
+
+@pytest.mark.parametrize("ending", ["_cp_masks.png", "_cp_masks.tif", "_Simple Segmentation.tif"])
+def test_label_images_are_found_beside_their_images_as_tools_name_them(extract, tmp_path, disk, ending):
+    for number in range(2):
+        save(tmp_path / "wells" / f"a{number}.tif", texture(0, number, 96))
+        save(tmp_path / "wells" / f"a{number}{ending}", discs(first=20 * number + 1))
+        np.save(tmp_path / "wells" / f"a{number}_seg.npy", {"masks": discs()})
+    assert extract(tmp_path / "wells", disk, regions=str(tmp_path / "wells")) == (2, 0, 0)
+    assert texpipe.open_store(disk).features("lbp").index["value"].to_pylist()[15:17] == [16, 21]
+
+
+def test_a_stack_of_label_images_has_one_for_each_page(extract, tmp_path, disk):
+    image, labels = tmp_path / "film.tif", tmp_path / "labels.tif"
+    film = {"imagej": True, "metadata": {"axes": "TYX"}}
+    tifffile.imwrite(image, np.stack([texture(0, n, 96) for n in range(5)]), **film)
+    tifffile.imwrite(labels, np.stack([discs(first=100 * n + 1) for n in range(5)]), **film)
+    extract(image, disk, regions=str(labels), page=2)
+    assert texpipe.open_store(disk).features("lbp").index["value"][0].as_py() == 201
+    tifffile.imwrite(labels, np.stack([discs()] * 6), **film)
+    with pytest.raises(InputError, match="it has 6 pages and the image 5"):
+        extract(image, disk, regions=str(labels), page=2)
+
+
 def test_a_tiled_slide_gives_the_rows_of_the_same_pixels_in_memory(extract, tmp_path, disk):
     image, labels = np.tile(texture(1, 0, 70), (60, 60)), np.zeros((4200, 4200), np.uint32)
     for value, (top, left) in zip((70_000, 2, 3), [(2040, 2040), (30, 4090), (4090, 5)], strict=True):
@@ -140,7 +201,8 @@ def test_objects_are_reused_until_their_label_image_changes_and_survive_compacti
     assert extract(cells[0], disk, regions=cells[1]) == (0, 4, 0)
     save(tmp_path / "labels" / "treated" / "0_masks.png", discs() * (discs() < 4))
     save(tmp_path / "labels" / "treated" / "1_masks.png", 0 * discs())
-    assert extract(cells[0], disk, regions=cells[1])[::2] == (1, 0)
+    assert extract(cells[0], disk, regions=cells[1]) == (2, 2, 0)
+    assert extract.last.without_objects == 1
     before = texpipe.open_store(disk).features("lbp").to_arrow()
     compact(disk, cluster, Monitor())
     assert len(before) == 16 + 16 + 3

@@ -41,6 +41,9 @@ def export(
     if wide and not descriptors and not any(each.startswith(f"{specs[0]}:") for each in store.specs(dataset)):
         specs = tuple(store.specs(dataset)) or specs
         tell(f"Exporting all that the dataset has: {', '.join(each.partition(':')[0] for each in specs)}.")
+    elif wide and not descriptors and len(held := store.specs(dataset)) > len(specs):
+        names = ", ".join(each.partition(":")[0] for each in held)
+        tell(f"Exporting only {', '.join(specs)}; the dataset has {names}. Choose several with -d.")
     chosen = list({(each := store.features(spec, dataset)).recipe["spec"]: each for spec in specs}.values())
     monitor, first, n_bins = TerminalMonitor(), chosen[0], sum(each.n_bins for each in chosen)
     rows = monitor.stage("export", lambda: exporting.export(chosen, out, monitor, wide=wide))

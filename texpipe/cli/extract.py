@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -8,6 +8,9 @@ from texpipe.cli.output import exit_if_failed, print_json
 from texpipe.cli.progress import TerminalMonitor
 from texpipe.cli.reading_options import ReadingOptions
 from texpipe.text import visible
+
+if TYPE_CHECKING:
+    from texpipe.pipeline.extract.run import Extraction
 
 
 @grouped
@@ -31,8 +34,20 @@ def extract(
     if as_json:
         print_json(done.as_json())
     else:
-        empty = f"; {done.empty:,} empty {options.unit} skipped" if done.empty else ""
-        parts = f" ({done.regions - done.empty:,} {options.unit}{empty})" * (options.unit != "images")
+        parts = _parts(done) if options.unit != "images" else ""
         counts = f"{done.computed:,} images computed, {done.reused:,} reused, {done.failed:,} failed"
         print(visible(f"{done.dataset}: {counts}{parts}; store: {done.store}"))
     exit_if_failed(done.failures, "by `texpipe status --json`")
+
+
+def _parts(done: Extraction) -> str:
+    unit = done.snapshot.options.unit
+    if not done.empty:
+        said = [f"{done.regions:,} {unit}"]
+    elif len(done.specs) == 1:
+        said = [f"{done.regions - done.empty:,} {unit}", f"{done.empty:,} empty {unit} skipped"]
+    else:
+        said = [f"{done.regions:,} {unit}", f"{done.empty:,} empty for one descriptor or more"]
+    if bare := done.without_objects:
+        said.append(f"no object in {bare:,} of the images")
+    return f" ({'; '.join(said)})"

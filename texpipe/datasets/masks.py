@@ -13,6 +13,8 @@ from texpipe.datasets.remarks import Remarks
 from texpipe.errors import InputError
 from texpipe.locations import is_remote
 
+_CELLPOSE_SESSION = "_seg.npy"  # a pickle, which lies beside the label image
+
 
 def list_masks(location: str, base: str) -> pa.Table:
     """The images at `location`, with paths that start from the dataset's `base` as the images' own do."""
@@ -62,11 +64,15 @@ def _match_by_likeness(
     images: list[str], masks: list[str], matches: list[int | None], remarks: Remarks
 ) -> None:
     owners, spare = Owners(images), []
-    for row in sorted(set(range(len(masks))).difference(matches), key=lambda row: (len(masks[row]), row)):
+
+    def rank(row: int) -> tuple[bool, int, int]:
+        return masks[row].endswith(_CELLPOSE_SESSION), len(masks[row]), row
+
+    for row in sorted(set(range(len(masks))).difference(matches), key=rank):
         for image in owners.of(masks[row], loosely=False):
             if matches[image] is None:
                 matches[image] = row
-            else:
+            elif not masks[row].endswith(_CELLPOSE_SESSION):
                 spare.append(masks[row])
     if spare:
         remarks.warnings.append(

@@ -60,6 +60,8 @@ def _guesses(folder: str, name: Key, *, loosely: bool) -> Iterator[tuple[str, Ke
         yield outer, own
     if marks and marks[-1]:
         yield folder, _key(name[: marks[-1]])  # as in `7_mask2.png`
+    if marks and marks[-1] > 1 and name[marks[-1] - 1] in words.TOOLS:
+        yield folder, _key(name[: marks[-1] - 1])
     if marks:
         yield folder, _key(name[: marks[-1]] + name[marks[-1] + 1 :])
     yield folder, _key(name)

@@ -18,6 +18,7 @@ _MASK_STEMS = (
     *("maske", "masken", "masque", "maschera", "maschere", "mascara"),
 )
 MASK = frozenset(stem + plural for stem in _MASK_STEMS for plural in ("", "s"))
+TOOLS = frozenset(("cp", "cellpose", "stardist", "simple"))  # as in `7_cp_masks`, `7_Simple Segmentation`
 IMAGE = frozenset(("image", "images", "img", "imgs", "photo", "photos", "picture", "pictures", "pics"))
 _WRAPPER = IMAGE | {
     *("data", "dataset", "files", "frames", "input", "inputs", "raw", "rgb", "jpeg", "jpg", "png", "all"),

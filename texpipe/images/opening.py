@@ -9,7 +9,7 @@ from texpipe.images import streams
 from texpipe.images.decoding import Decoding
 from texpipe.images.formats.arrays import open_zarr
 from texpipe.images.formats.detect import open_raster
-from texpipe.images.formats.raster import Raster
+from texpipe.images.formats.raster import Raster, SeveralPages
 from texpipe.images.masks import MaskFile
 from texpipe.images.picture import MASK, Picture, image_faults
 from texpipe.images.streams import Content
@@ -38,7 +38,9 @@ def open_picture(contents: list[Content], decoding: Decoding) -> Picture:
         image, mask = _raster(contents[0], decoding.page, decoding.band), None
     if len(contents) > 1:
         with image_faults(MASK):
-            mask = MaskFile(aligned(_raster(contents[1], None, None), image), decoding.mask_values)
+            mask = MaskFile(
+                aligned(_mask_raster(contents[1], contents[0], decoding.page), image), decoding.mask_values
+            )
     return Picture(image, mask, decoding)
 
 
@@ -51,6 +53,26 @@ def open_file(source: Source, mask: Source | None, decoding: Decoding) -> Iterat
             yield open_picture(fetch_both(streams.fetch_image, *locations, stack), decoding)
     except ImageError as error:
         raise ImageError(f"{os.fspath(source)}: {error}") from error.__cause__
+
+
+def _mask_raster(mask: Content, image: Content, page: int | None) -> Raster:
+    """A mask of one page serves any page of its image. A stack of masks has one for each."""
+    try:
+        return _raster(mask, None, None)
+    except SeveralPages as several:
+        if several.count != (pages := _page_count(image)):
+            raise ImageError(
+                f"it has {several.count} pages and the image {pages}; expected one, or as many"
+            ) from None
+    return _raster(mask, page, None)
+
+
+def _page_count(content: Content) -> int:
+    try:
+        _raster(content, None, None)
+    except SeveralPages as several:
+        return several.count
+    return 1
 
 
 def _raster(content: Content, page: int | None, band: int | None) -> Raster:

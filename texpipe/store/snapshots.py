@@ -135,6 +135,14 @@ class Parted:
         for start, images in zip(starts, tables, strict=False):
             yield start, Snapshot(self.name, self.options, images)
 
+    def without_objects(self) -> Rows:
+        """The images whose label image marks nothing."""
+        found = [np.empty(0, np.int64)]
+        for start, piece in self.pieces(["objects"]) if self.options.regions else ():
+            counts = pc.list_value_length(piece.images["objects"]).fill_null(-1).to_numpy()
+            found.append(start + np.flatnonzero(counts == 0))
+        return np.concatenate(found)
+
     @cached_property
     def whole(self) -> Snapshot:
         images = pa.concat_tables(piece.images for _, piece in self.pieces())

@@ -35,6 +35,7 @@ _PATTERNS = [(re.compile(pattern, re.DOTALL), name) for pattern, name in FORMATS
 
 def open_raster(content: bytes | BinaryIO, page: int | None, band: int | None) -> Raster:
     stream = as_stream(content)
+    stream.seek(0)
     head = stream.read(_HEAD)
     stream.seek(0)
     for pattern, name in _PATTERNS:

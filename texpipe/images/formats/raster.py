@@ -97,9 +97,15 @@ def unsupported(what: str) -> ImageError:
     return ImageError(f"unsupported: texpipe cannot decode {what}; save the image as PNG or plain TIFF")
 
 
+class SeveralPages(ImageError):
+    def __init__(self, message: str, count: int = 0) -> None:
+        super().__init__(message)
+        self.count = count
+
+
 def chosen_page(page: int | None, pages: int) -> int:
     if page is None and pages > 1:
-        raise ImageError(f"the file has {pages} pages; choose one with --page (0 to {pages - 1})")
+        raise SeveralPages(f"the file has {pages} pages; choose one with --page (0 to {pages - 1})", pages)
     if page is not None and page >= pages:
         raise ImageError(f"there is no page {page}: the file has {pages}, counted from 0")
     return page or 0

@@ -52,7 +52,7 @@ def export(descriptors: Sequence[StoredFeatures], target: Path, monitor: Monitor
     about: Json = {"dataset": features.dataset}
     about |= {"recipes": [each.recipe for each in descriptors]} if wide else {"recipe": features.recipe}
     target.parent.mkdir(parents=True, exist_ok=True)
-    with draft_folder(".texpipe-export-", target.parent) as scratch:
+    with draft_folder(".texpipe-", target.parent) as scratch:
         partial, tables = scratch / "new", counted(wide_tables(descriptors) if wide else features.tables())
         if target.suffix.lower() == ".zarr":
             _write_zarr(features, about, partial, lambda done: monitor.progress(done, len(features)))

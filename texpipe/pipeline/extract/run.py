@@ -51,6 +51,10 @@ class Extraction:
         return len(self.snapshot.keys)
 
     @property
+    def without_objects(self) -> int:
+        return len(self.snapshot.without_objects())
+
+    @property
     def computed(self) -> int:
         return len(self.worked_on) - int(self.worked_on.has(np.fromiter(self.reasons, np.int64)).sum())
 
@@ -77,7 +81,8 @@ class Extraction:
 
     def as_json(self) -> Json:
         about = {
-            key: getattr(self, key) for key in (*STATUSES, "regions", "empty", "dataset", "store", "specs")
+            key: getattr(self, key)
+            for key in (*STATUSES, "regions", "empty", "without_objects", "dataset", "store", "specs")
         }
         return about | {"failures": self.failures.slice(0, LISTED_FAILURES).to_pylist()}
 

@@ -32,7 +32,7 @@ class Scan:
     parted: Parted
     manifest: Manifest
     unreadable: dict[int, str]  # image -> reason
-    described: Marks  # images that the scan has already described
+    described: Marks  # images that the scan has already described, or found to have no object
     stored: bool  # whether the store holds the snapshot
     depth: int | None = None  # the bits that noise is relative to, once that is known
 
@@ -127,6 +127,9 @@ def scan(
         raise InputError(f"no image of {options.location} can be read; {first}: {hashed.unreadable[0]}")
     parted, stored = take_snapshot(listed, hashed, previous, store, note, redefine=redefine, prune=prune)
     described = hashed.read if order.recipes else Marks(reading.images)
+    if options.regions:
+        bare = parted.without_objects()
+        described.add(bare[hashed.read.has(bare)])
     return Scan(parted, listed.manifest, hashed.unreadable, described, stored)
 
 
