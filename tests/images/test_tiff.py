@@ -100,6 +100,12 @@ def test_a_rounded_nodata_value_matches_the_lowest_float(read):
     assert_same(valid_of(read(tiff(heights, extratags=nodata("-3.40282e+38")))), LOWER)
 
 
+@pytest.mark.parametrize(("text", "gap"), [("-1.#INF", -np.inf), ("1.#QNAN", np.nan), ("-1.#IND", np.nan)])
+def test_nodata_may_be_spelled_as_on_windows(read, text, gap):
+    image = read(tiff(np.where(LOWER, GREY, gap).astype("f4"), extratags=nodata(text)))
+    assert_same(~np.ma.getmaskarray(np.ma.masked_invalid(image)), LOWER)
+
+
 def test_lerc_keeps_its_gaps(read):
     values = GREY.astype("f4")
     image = read(coded([imagecodecs.lerc_encode(values, masks=LOWER.copy())], values, 34887))

@@ -1,6 +1,7 @@
 """The samples of a TIFF page, read by regions: only the tiles or strips that a box touches."""
 
 import math
+import re
 import struct
 from collections.abc import Callable
 from functools import partial
@@ -51,7 +52,7 @@ def stored_raster(stream: BinaryIO, page: Any, plane: int = 0) -> Raster:
     if page.compression != COMPRESSION.NONE and page.compression not in TIFF.DECOMPRESSORS:
         raise unsupported(f"the TIFF compression {getattr(page.compression, 'name', page.compression)}")
     # tifffile's own reading of this tag gives 0 for the lowest float32, which is what most GIS programs use.
-    nodata = None if (text := page.tags.valueof(_GDAL_NODATA)) is None else float(text.replace(",", "."))
+    nodata = None if (text := page.tags.valueof(_GDAL_NODATA)) is None else _number(text)
     converted = page.compression in _JPEG + _JPEG_2000 and planes == 1
     ycbcr = page.photometric == PHOTOMETRIC.YCBCR and not converted
 
@@ -96,6 +97,11 @@ def _read_pieces(
             raise too_short(height, width)
         target[...] = decoded
     return pixels.reshape(*box.shape, -1)
+
+
+def _number(text: str) -> float:
+    """As GDAL wrote it, in any locale. On Windows, infinity was `1.#INF` and NaN `1.#QNAN` or `-1.#IND`."""
+    return float(re.sub(r"1\.#(\w+)", lambda m: "inf" if "INF" in m[1] else "nan", text.replace(",", ".")))
 
 
 def _blank(dtype: np.dtype[Any], nodata: float | None) -> float:
