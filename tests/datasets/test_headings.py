@@ -164,3 +164,10 @@ def test_likely_slips_are_named(common, rare, slip):
     assert [f"{rare!r} (1 of the images) is a likely slip for {common!r}" in text for text in found] == [
         True
     ] * slip
+
+
+def test_a_column_is_suggested_for_the_label_unless_labels_were_declined(tmp_path):
+    tree(tmp_path, "1.png")
+    sheet = put(tmp_path / "list.csv", "path,finish\n1.png,matt\n")
+    assert "--label-from names one of finish" in manifest(sheet).reading.warnings[0]
+    assert manifest(sheet, label_from="none").reading.warnings == ()

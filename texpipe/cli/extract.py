@@ -7,7 +7,7 @@ from texpipe.cli.options import AsJson, Dataset, Descriptors, Where, grouped
 from texpipe.cli.output import exit_if_failed, print_json
 from texpipe.cli.progress import TerminalMonitor
 from texpipe.cli.reading_options import ReadingOptions
-from texpipe.text import visible
+from texpipe.text import counted, visible
 
 if TYPE_CHECKING:
     from texpipe.pipeline.extract.run import Extraction
@@ -35,7 +35,8 @@ def extract(
         print_json(done.as_json())
     else:
         parts = _parts(done) if options.unit != "images" else ""
-        counts = f"{done.computed:,} images computed, {done.reused:,} reused, {done.failed:,} failed"
+        computed = counted(done.computed, "image", "images")
+        counts = f"{computed} computed, {done.reused:,} reused, {done.failed:,} failed"
         print(visible(f"{done.dataset}: {counts}{parts}; store: {done.store}"))
     exit_if_failed(done.failures, "by `texpipe status --json`")
 

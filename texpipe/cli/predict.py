@@ -56,7 +56,9 @@ def predict(
         if tally.predicted:
             counts = tally.predicted.most_common(SHOWN_CLASSES)
             others = tally.predicted.total() - sum(count for _, count in counts)
-            print_table(["predicted", "rows"], counts + [("(others)", others)] * (others > 0))
+            print_table(
+                ["predicted, and not unknown", "rows"], counts + [("(others)", others)] * (others > 0)
+            )
             print()
         for caveat in tally.caveats():
             print(visible(caveat), end="\n\n")

@@ -116,7 +116,8 @@ def _read(options: DatasetOptions, listing: Listing | None, remarks: Remarks) ->
         _check_splits(tally, options, remarks)
     name = os.path.basename(location)
     name = options.name or names.printable(names.stem(name) if locators.is_file(location) else name)
-    return Manifest(name, rows, tally.reading(remarks), annotations, lists)
+    reading = tally.reading(remarks, labels_wanted=options.choices.get("label") != NONE)
+    return Manifest(name, rows, reading, annotations, lists)
 
 
 def _find(

@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from texpipe.text import counted
+
 _KINDS = 6  # of skipped files, in the lines for people
 
 
@@ -25,9 +27,9 @@ class Reading:
 
     def lines(self) -> tuple[str, ...]:
         """Two or three lines for people. They hold users' text as it is."""
-        counts = _counted(self.images, "image", "images")
+        counts = counted(self.images, "image", "images")
         if self.classes:
-            counts += f" in {_counted(self.classes, 'class', 'classes')}"
+            counts += f" in {counted(self.classes, 'class', 'classes')}"
         if self.classes and self.unlabelled:
             counts += f", {self.unlabelled:,} of them unlabelled"
         parts = [self._part("label"), self._part("group"), self._part("split")]
@@ -37,7 +39,7 @@ class Reading:
         if others := sum(count for _, count in self.skipped[_KINDS:]):
             left_out.append(f"{others:,} of other kinds")
         if self.masks:
-            left_out.insert(0, f"{_counted(self.masks, 'mask', 'masks')} (such as {self.mask_example})")
+            left_out.insert(0, f"{counted(self.masks, 'mask', 'masks')} (such as {self.mask_example})")
         lines = f"Found {counts}.", f"Read {'; '.join(parts)}."
         return (*lines, f"Files not taken for images: {', '.join(left_out)}.") if left_out else lines
 
@@ -54,7 +56,3 @@ class Reading:
             return f"no {part}"
         values = dict(self.examples).get(part)
         return f"the {part} from {source}" + (f" ({', '.join(values)})" if values else "")
-
-
-def _counted(count: int, one: str, several: str) -> str:
-    return f"{count:,} {one if count == 1 else several}"

@@ -51,15 +51,15 @@ class Tally:
         columns = [pa.array(column, pa.string()) for column in zip(*self._kinds, strict=True)]
         return pa.table(columns, ["label", "split", "problem"])
 
-    def reading(self, remarks: Remarks) -> Reading:
+    def reading(self, remarks: Remarks, *, labels_wanted: bool) -> Reading:
         values = {part: list(found) for part, found in self.firsts.items() if part in remarks.sources}
         sources = {part: source for part, source in remarks.sources.items() if values.get(part, True)}
-        hints = []
-        if "label" not in sources and remarks.sheet:
+        hints, lacking = [], labels_wanted and "label" not in sources
+        if lacking and remarks.sheet:
             hints.append(
                 f"If {names.printable(remarks.sheet)} holds the labels, give that file as the dataset."
             )
-        elif "label" not in sources and (others := [n for n in self.columns if n not in (*STANDARD, *PARTS)]):
+        elif lacking and (others := [n for n in self.columns if n not in (*STANDARD, *PARTS)]):
             hints.append(
                 f"No column was taken for the label; --label-from names one of {', '.join(others[:10])}."
             )

@@ -18,6 +18,7 @@ from texpipe.pipeline.predict.training_images import short_keys
 from texpipe.pipeline.regions import COLUMNS
 from texpipe.pipeline.scan.run import Scan
 from texpipe.store.state import Json
+from texpipe.text import counted
 
 SHOWN = 24
 _ORDERS = {"least_sure": ("confidence", "ascending"), "strangest": ("novelty", "descending")}
@@ -63,23 +64,24 @@ class Tally:
     def scores(self, *, unseen_only: bool = False) -> Json | None:
         """The figures of the labelled rows, or None if no label is one that the model could give."""
         classes = set(self.model.classes)
-        counted = [
+        known = [
             (label, predicted, count)
             for (label, predicted, _, seen), count in self.labelled.items()
             if (label in classes or not classes) and not (seen and unseen_only)
         ]
-        if not counted or self.scan.reading.doubts:
+        if not known or self.scan.reading.doubts:
             return None
-        truth, predicted, counts = map(np.array, zip(*counted, strict=True))
+        truth, predicted, counts = map(np.array, zip(*known, strict=True))
         figures = class_figures if classes else regression_figures
         return {"scored": int(counts.sum())} | figures(truth, predicted, counts)
 
     def lines(self) -> Iterator[str]:
         """The outcome, for people."""
         kind = self.scan.parted.options.unit
-        yield f"{self.rows:,} {kind} predicted, {self.unknown:,} of them unknown ({self.unknown_share:.1%})."
+        rows = counted(self.rows, "patch" if kind == "patches" else kind[:-1], kind)
+        yield f"{rows} predicted, {self.unknown:,} of them unknown ({self.unknown_share:.1%})."
         if scores := self.scores():
-            yield f"Against {scores['scored']:,} labels: {in_words(scores)}."
+            yield f"Against {counted(scores['scored'], 'label', 'labels')}: {in_words(scores)}."
         if self.trained_on and (scores := self.scores(unseen_only=True)):
             yield f"Against the {scores['scored']:,} that it was not trained on: {in_words(scores)}."
 
