@@ -8,6 +8,7 @@ TINY = {
     "texpipe.datasets.manifest.RUN": 3,
     "texpipe.datasets.listing.BATCH": 4,
     "texpipe.datasets.sheets.BATCH": 2,
+    "texpipe.datasets.masks.RUN": 3,
     "texpipe.datasets.levels.BATCH": 4,
     "texpipe.datasets.globs.BATCH": 4,
     "texpipe.datasets.annotations._SLICE": 4,

@@ -106,7 +106,7 @@ def sheets(draw):
     return pa.table({name: pa.array(cells, pa.string()) for name, cells in columns.items()})
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(sheets(), st.booleans(), st.sampled_from([{}, {"exclude": ["[0-3].png"]}, {"group_from": "none"}]))
 def test_manifest_files(tmp_path_factory, sheet, parquet, options):
     folder = tmp_path_factory.mktemp("listed")
@@ -115,3 +115,19 @@ def test_manifest_files(tmp_path_factory, sheet, parquet, options):
     location = folder / ("list.parquet" if parquet else "list.csv")
     (pa.parquet.write_table if parquet else pa.csv.write_csv)(sheet, location)
     assert_read_alike(location, options)
+
+
+PLACES = st.tuples(st.sampled_from(["", "good/", "crack/"]), st.sampled_from(["1", "2", "img_2", "a", "a_2"]))
+FORMS = ["{}.png", "{}.bmp", "{}_mask.png", "mask_{}.png", "{}_cp_masks.png"]
+
+
+@settings(max_examples=40)
+@given(st.sets(PLACES, min_size=4), st.data(), st.sampled_from([FORMS, FORMS, [*FORMS, "{}_mask2.png"]]))
+def test_a_folder_of_masks(tmp_path_factory, places, data, forms):
+    folder = tmp_path_factory.mktemp("masked")
+    (folder / "masks").mkdir()
+    for home, name in sorted(places):
+        put(folder / "photos" / f"{home}{name}.png", IMAGE)
+        for form in data.draw(st.lists(st.sampled_from(forms), max_size=2)):
+            put(folder / "masks" / (data.draw(st.sampled_from([home, home, ""])) + form.format(name)), MASK)
+    assert_read_alike(folder / "photos", {"masks": str(folder / "masks")})

@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from texpipe.datasets import locators, names
 from texpipe.datasets.annotations import Annotations, without_masks
-from texpipe.datasets.columns import PublishedSplit, check_text, held, in_standard_order, published_splits
+from texpipe.datasets.columns import PublishedSplit, held, in_standard_order, published_splits
 from texpipe.datasets.globs import selected
 from texpipe.datasets.layouts import label_by_folders
 from texpipe.datasets.listed import read_listed
 from texpipe.datasets.listing import Listing, look_at, unpacked
-from texpipe.datasets.masks import apart, list_masks, with_masks
+from texpipe.datasets.masks import apart, list_masks, overlap, with_masks
 from texpipe.datasets.members import Job, Listed, here
 from texpipe.datasets.options import NONE, DatasetOptions
 from texpipe.datasets.outex import LISTS, outex_problems, read_outex
@@ -139,9 +139,8 @@ def _find(
         blocks = [table].__iter__
     else:
         blocks, annotations = _from_folders(listing, regions, options, remarks)
-    if masks is not None:
-        check_text(table := pa.concat_tables(blocks()))
-        blocks = [with_masks(table, regions, masks, remarks)].__iter__
+    if masks is not None and regions is not None:
+        blocks = with_masks(Spool(blocks()), regions, masks, remarks).__iter__
     return blocks, lists, annotations
 
 
@@ -153,7 +152,7 @@ def _check_kind(options: DatasetOptions, *, is_sheet: bool) -> None:
 
 
 def _from_folders(
-    listing: Listing, regions: pa.Table | None, options: DatasetOptions, remarks: Remarks
+    listing: Listing, regions: Spool | None, options: DatasetOptions, remarks: Remarks
 ) -> tuple[Blocks, Annotations]:
     for path in listing.lists:
         remarks.skip(path)
@@ -165,10 +164,12 @@ def _from_folders(
             "or a CSV, TSV, Parquet or workbook manifest"
         )
     # Where the masks' folder is the whole dataset, the masks must still be told from the images.
-    mixed = regions is not None and not len(others := apart(table := listing.images, regions))
-    if regions is not None and not mixed:
-        remarks.masks += apart(table, others)["id"].to_pylist()
-        rows = Spool([others])
+    mixed = False
+    if regions is not None and overlap(rows, regions):
+        mixed = not len(others := apart(table := listing.images, held(regions)))
+        if not mixed:
+            remarks.masks += apart(table, others)["id"].to_pylist()
+            rows = Spool([others])
     rows, annotations = without_masks(rows, options, remarks, trusted=mixed)
     if not len(rows):
         raise InputError(f"--annotations takes every file of {options.location} for a mask; narrow it")

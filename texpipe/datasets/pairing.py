@@ -8,6 +8,7 @@ from texpipe.datasets import names, words
 from texpipe.images.suffixes import IMAGES
 
 Key = tuple[str, ...]
+_NO_FAMILY = words.MASK | words.TOOLS
 
 
 class Owners:
@@ -50,6 +51,14 @@ class Owners:
     def _find_fitting(self, folder: str) -> set[str]:
         holding = sorted((self._holding[place] for place in _places(folder)), key=len)
         return set.intersection(*holding) if holding else self._all
+
+
+def family_of(path: str, *, mask: bool) -> str | None:
+    """What a file's name shares with that of any strict partner. None for a mask that could have several."""
+    name = _words(path.rpartition("/")[2])
+    keys = [key for _, key in _guesses("", name, loosely=False)] if mask else [_key(name)]
+    found = {" ".join(word for word in key if word not in _NO_FAMILY) for key in keys}
+    return found.pop() if len(found) == 1 else None
 
 
 def _guesses(folder: str, name: Key, *, loosely: bool) -> Iterator[tuple[str, Key]]:
