@@ -46,6 +46,10 @@ def test_the_starter_catalog_runs_and_an_unreadable_image_gives_status_3(tmp_pat
     assert list((tmp_path / "prefect-home").glob("texpipe-blank-*.db"))
     (tmp_path / "temporary").mkdir()
     env = environment(tmp_path, TMPDIR=str(tmp_path / "temporary"))
+    with Process([TEXPIPE, "run", "compare", "--workers", "1"], tmp_path, env) as killed:
+        wait_until(lambda: list((tmp_path / "temporary").glob("texpipe-prefect-*/draft")))
+        killed.kill()
+    assert list((tmp_path / "temporary").glob("texpipe-prefect-*"))  # for the next run to remove
     with Process([TEXPIPE, "run", "compare", "--workers", "1"], tmp_path, env) as process:
         wait_until(lambda: "read images: done" in process.log())
         process.send_signal(signal.SIGTERM)

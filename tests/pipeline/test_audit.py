@@ -10,7 +10,7 @@ import pytest
 import texpipe
 from tests.commands import Command
 from tests.corpora import CLASSES, save, texture, write_photos
-from texpipe import DatasetOptions, InputError
+from texpipe import DatasetOptions, InputError, read_image
 from texpipe.pipeline.audit import sampled
 from texpipe.pipeline.maintain.status import status
 
@@ -31,6 +31,13 @@ def test_a_sound_dataset_has_no_findings_and_is_audited_whole(audit, photos):
     assert (audit.last["images"], audit.last["twins"], audit.last["sample"]) == (24, [], None)
     assert audit.last["classes"] == [{"label": label, "images": 8, "scenes": 8} for label in CLASSES]
     assert audit.last["reading"]["label"] == "level 1"
+
+
+def test_the_objects_of_one_image_are_no_twins(audit, photos, tmp_path):
+    for path in photos.rglob("*.png"):
+        labels = np.indices(read_image(path).shape)[0] // 16
+        save(tmp_path / "labels" / path.relative_to(photos), labels.astype(np.uint8))
+    assert audit(DatasetOptions(location=str(photos), regions=str(tmp_path / "labels"))) == {}
 
 
 def test_faults_of_images_and_labels_are_named(audit, photos, tmp_path):

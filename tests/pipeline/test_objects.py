@@ -22,10 +22,14 @@ from texpipe.images import objects
 from texpipe.images.formats.raster import Raster
 from texpipe.images.masks import MaskFile
 from texpipe.images.picture import Decoded
+from texpipe.pipeline.dispatch import Dispatcher
 from texpipe.pipeline.export import wide
 from texpipe.pipeline.export.run import check_target, export
 from texpipe.pipeline.maintain.compact import compact
 from texpipe.pipeline.monitor import Monitor
+from texpipe.pipeline.search.queries import search_all
+from texpipe.pipeline.search.run import Searcher, describe_query
+from texpipe.pipeline.search.sheet import write_sheet
 from texpipe.pixels import Box
 from texpipe.recipes import road
 from texpipe.recipes.recipe import Recipe
@@ -176,6 +180,18 @@ def test_a_stack_of_label_images_has_one_for_each_page(extract, tmp_path, disk):
     tifffile.imwrite(labels, np.stack([discs()] * 6), **film)
     with pytest.raises(InputError, match="it has 6 pages and the image 5"):
         extract(image, disk, regions=str(labels), page=2)
+
+
+def test_a_query_with_the_mask_of_a_stored_cell_finds_that_cell(extract, cells, disk, cluster, tmp_path):
+    extract(cells[0], disk, "lbp", regions=cells[1])
+    save(mask := tmp_path / "cell.png", (discs() == 6).astype(np.uint8))
+    features, image = texpipe.open_store(disk).features("lbp"), str(cells[0] / "treated" / "0.tif")
+    searcher = Searcher.of(features, 1, None, Dispatcher(cluster, Monitor()))
+    found = search_all(DatasetOptions(location=image, masks=str(mask)), searcher, None)
+    [best] = found.shown[0][1].to_pylist()
+    assert (best["id"], best["value"], best["distance"]) == ("treated/0.tif", 6, 0)
+    assert "treated/0.tif#6" in write_sheet(found, searcher, tmp_path / "sheet", "").read_text()
+    np.testing.assert_array_equal(describe_query(image, features, str(mask)), features.to_numpy()[32 + 5])
 
 
 def test_a_tiled_slide_gives_the_rows_of_the_same_pixels_in_memory(extract, tmp_path, disk):

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache, partial
 from itertools import groupby
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from texpipe.errors import ImageError
 from texpipe.images.in_memory import from_array
 from texpipe.images.objects import Marked, find_pieces
 from texpipe.images.opening import Source, open_file
-from texpipe.images.picture import Decoded, Picture
+from texpipe.images.picture import MASK, Decoded, Picture, image_faults
 from texpipe.pixels import Box, Mask, Pixels, both
 from texpipe.recipes.patches import CELL
 from texpipe.recipes.recipe import Recipe
@@ -136,6 +137,25 @@ def row_of(recipe: Recipe, image: Decoded | Picture, key: bytes = b"") -> Row:
         return recipe.descriptor.describe(*shown(recipe, image, key)[:2])
     method = in_tiles(recipe)
     return method.features(method.large_counts(_large(image, method.keeps_channels)))
+
+
+def row_of_masked_object(recipe: Recipe, picture: Picture) -> Row:
+    """The row that what a picture's mask lets through would have as an object of a label image."""
+    mask, bare = picture.mask, replace(picture, mask=None)
+    assert mask is not None
+
+    def labels(box: Box) -> Pixels:
+        with image_faults(MASK):
+            return mask.inside(box).astype(np.uint8)
+
+    def read(box: Box) -> tuple[Decoded, Pixels]:
+        return bare.read(box, colour=recipe.descriptor.keeps_channels), labels(box)
+
+    if not (pieces := find_pieces(labels, {1: Box(0, 0, *picture.shape)})[1]):
+        raise ImageError(f"{MASK}it marks no pixel")
+    edges = np.array(pieces)
+    box = Box(*edges[:, :2].min(0).tolist(), *edges[:, 2:].max(0).tolist())
+    return _object_row(recipe, Marked(1, box, picture.shape, read), b"")
 
 
 def samples_of(method: Fitted, image: Decoded | Picture | Marked, index: int, class_size: int) -> list[Model]:

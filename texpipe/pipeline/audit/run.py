@@ -27,9 +27,10 @@ from texpipe.pipeline.twins.find import find_twins
 
 
 def run_audit(dataset: DatasetOptions, spec: str, store: str, cluster: Cluster, monitor: Monitor) -> Audit:
-    """Images are audited whole, even if the dataset is cut into patches."""
+    """Images are audited whole, even if the dataset is cut into patches or objects."""
     method, dispatcher = descriptor(spec), Dispatcher(cluster, monitor)
     whole = replace(dataset, patch=None, stride=None)
+    whole = replace(whole, regions=None, mask_values=None) if dataset.regions else whole
     opened, [scan] = monitor.stage(
         "read images",
         lambda: open_and_scan([whole], store, dispatcher, redefine=False, labelled=True, sign=True),

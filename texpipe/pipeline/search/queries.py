@@ -15,7 +15,7 @@ from texpipe.pipeline.failures import Failure, check_access, failure
 from texpipe.pipeline.outputs import check_table, table_writer
 from texpipe.pipeline.scan.listing import list_dataset
 from texpipe.pipeline.search.nearest import QUERY_BYTES
-from texpipe.pipeline.search.run import QUERY_COLUMNS, Searcher, recipe_of
+from texpipe.pipeline.search.run import QUERY_COLUMNS, Searcher, holds_objects, query_row, recipe_of
 from texpipe.recipes import road
 from texpipe.recipes.recipe import Recipe
 from texpipe.spool import regrouped
@@ -61,9 +61,10 @@ def search_all(dataset: DatasetOptions, searcher: Searcher, target: Path | None)
 
 def _searched(images: pa.Table, recipe: Recipe, searcher: Searcher, found: Found) -> pa.Table | None:
     outcomes: dict[int, road.Row | Failure] = {}
+    among_objects = holds_objects(searcher.features)
     for batch, result in searcher.dispatcher.in_batches(
         _describe,
-        lambda rows: (found.files, recipe, images.select(["path", "mask"]).take(rows)),
+        lambda rows: (found.files, recipe, images.select(["path", "mask"]).take(rows), among_objects),
         range(len(images)),
     ):
         outcomes |= zip(
@@ -88,12 +89,14 @@ def _searched(images: pa.Table, recipe: Recipe, searcher: Searcher, found: Found
     return table
 
 
-def _describe(files: Files, recipe: Recipe, images: pa.Table) -> list[road.Row | Failure]:
+def _describe(
+    files: Files, recipe: Recipe, images: pa.Table, among_objects: bool
+) -> list[road.Row | Failure]:
     rows: list[road.Row | Failure] = []
     for path, mask in files.ahead.in_turn(list(zip(*images.to_pydict().values(), strict=True))):
         try:
             with files.open(path, mask) as picture:
-                rows.append(road.row_of(recipe, road.whole(picture, colour=recipe.descriptor.keeps_channels)))
+                rows.append(query_row(recipe, picture, among_objects=among_objects))
         except Exception as error:
             rows.append(failure(error))
     if any(isinstance(row, Failure) for row in rows):

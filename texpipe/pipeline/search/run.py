@@ -11,6 +11,8 @@ import pyarrow as pa
 from texpipe.descriptors.registry import descriptor
 from texpipe.errors import InputError
 from texpipe.evaluation.neighbours import Neighbours, check_metric, merge
+from texpipe.images.opening import open_file
+from texpipe.images.picture import Picture
 from texpipe.pipeline.dispatch import Dispatcher
 from texpipe.pipeline.export.stored import StoredFeatures, index_of
 from texpipe.pipeline.regions import COLUMNS
@@ -35,8 +37,19 @@ def recipe_of(features: StoredFeatures) -> Recipe:
 def describe_query(image: str, features: StoredFeatures, mask: str | None = None) -> Features:
     """The image as the stored rows were read and described."""
     recipe = recipe_of(features)
-    with road.opened(image, mask, [recipe]) as query:
-        return road.row_of(recipe, query)
+    with open_file(image, mask, recipe.decoding) as picture:
+        return query_row(recipe, picture, among_objects=holds_objects(features))
+
+
+def holds_objects(features: StoredFeatures) -> bool:
+    return features.located.snapshot.options.regions is not None
+
+
+def query_row(recipe: Recipe, picture: Picture, *, among_objects: bool) -> road.Row:
+    """Among objects, a masked query is one too, so that a stored cell finds itself."""
+    if among_objects and picture.mask:
+        return road.row_of_masked_object(recipe, picture)
+    return road.row_of(recipe, road.whole(picture, colour=recipe.descriptor.keeps_channels))
 
 
 @dataclass
