@@ -13,6 +13,7 @@ from tests.corpora import texture
 from tests.support import about
 from texpipe import InputError
 from texpipe.pipeline.predict.model_file import ABOUT
+from texpipe.recipes import recipe
 
 FIXTURE = Path(__file__).parent / "format-1"
 IMAGE = texture(1, 99, 64)
@@ -92,3 +93,16 @@ def test_saving_replaces_a_model_but_no_other_file(model, saved, tmp_path):
     with pytest.raises(InputError, match="is not a texpipe model"):
         texpipe.load_model(notes)
     assert notes.read_text() == "mine"
+
+
+def test_a_model_outlives_only_those_edits_of_a_plug_in_that_keep_its_features(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(recipe, "code_digest", lambda _: "before")
+    model.save(path := tmp_path / "a.model")
+    monkeypatch.setattr(recipe, "code_digest", lambda _: "after")
+    assert texpipe.load_model(path).predict(IMAGE) == model.predict(IMAGE)
+    kind = type(model.recipes[0].descriptor)
+    monkeypatch.setattr(kind, "finish", lambda self, sums, finish=kind.finish: finish(self, sums) * 1.01)
+    with pytest.raises(
+        InputError, match="plug-in lbp that gave other features; install that, or train again"
+    ):
+        texpipe.load_model(path)

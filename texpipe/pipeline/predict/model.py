@@ -1,5 +1,6 @@
 """A trained model: everything between an image and a decision, with no need of a store or a cluster."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from texpipe.descriptors.fitted import Fitted
+from texpipe.descriptors.interface import Describer
 from texpipe.errors import ImageError, InputError, NothingValid
 from texpipe.evaluation.samples import Integers
 from texpipe.images.opening import Source
@@ -103,6 +105,8 @@ class TrainedModel:
         for number, recipe in enumerate(self.recipes):
             if isinstance(recipe.descriptor, Fitted):
                 folders[f"descriptor{number}"] = recipe.descriptor.learned
+            if "code" in recipe.terms:
+                folders[f"plug-in{number}"] = {"sample": _sample_row(recipe.descriptor)}
         arrays = {f"{folder}/{name}": each for folder, own in folders.items() for name, each in own.items()}
         model_file.write(Path(path), about, arrays)
 
@@ -152,7 +156,10 @@ def load_model(path: str | os.PathLike[str]) -> TrainedModel:
 
     with model_file.damage_explained(path):
         try:
-            recipes = [_recipe(each, folder(f"descriptor{n}")) for n, each in enumerate(about["recipes"])]
+            recipes = [
+                _recipe(each, folder(f"descriptor{n}"), folder(f"plug-in{n}").get("sample"))
+                for n, each in enumerate(about["recipes"])
+            ]
             method = classifier(about["classifier"])
         except Outdated as error:
             raise InputError(f"{path} was trained with {error}; install that, or train again") from None
@@ -174,6 +181,21 @@ def load_model(path: str | os.PathLike[str]) -> TrainedModel:
     return model
 
 
-def _recipe(saved: Json, learned: Arrays) -> Recipe:
-    """A model outlives repairs to the reading of images, and edits that keep a plug-in's revision."""
-    return Recipe.from_json(saved, learned or None, ignoring=("decoding", "code"))
+def _recipe(saved: Json, learned: Arrays, sample: NDArray[np.float32] | None) -> Recipe:
+    """A model outlives repairs to the reading of images, and edits that keep a plug-in's features."""
+    recipe = Recipe.from_json(saved, learned or None, ignoring=("decoding", "code"))
+    if sample is not None and saved["code"] != recipe.terms.get("code"):
+        row = _sample_row(recipe.descriptor)
+        if row.shape != sample.shape or not np.allclose(row, sample, rtol=1e-4, atol=1e-6, equal_nan=True):
+            raise Outdated(f"a version of the plug-in {recipe.descriptor.name} that gave other features")
+    return recipe
+
+
+def _sample_row(method: Describer) -> NDArray[np.float32]:
+    """The features of a fixed image, which model files hold; none if the descriptor refuses it."""
+    noise = np.frombuffer(hashlib.shake_128(b"").digest(256 * 256 * 3), np.uint8).reshape(256, 256, 3)
+    image = (noise * np.arange(256)[:, None, None] // 255).astype(np.uint8)
+    try:
+        return method.describe(image if method.keeps_channels else image[..., 0])
+    except ImageError:
+        return np.empty(0, np.float32)
