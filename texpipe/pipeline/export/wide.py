@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from texpipe.errors import InputError
+from texpipe.errors import InputError, TexpipeError
 from texpipe.pipeline.export.stored import INDEXED, StoredFeatures, index_of
 from texpipe.store.segments import Rows, dtype_of
 from texpipe.store.selection import Selection
@@ -41,10 +41,12 @@ def headings(descriptors: Sequence[StoredFeatures]) -> list[str]:
 
 
 def _labels(features: StoredFeatures) -> list[str]:
-    """Numbers, if the code that named these features has changed or is not installed."""
+    """Numbers, if the code or the network that named these features has changed or cannot be had."""
     try:
         labels = features.followed(ignoring=("decoding", "code")).descriptor.bin_labels()
-    except InputError:
+    except TexpipeError as error:
+        if not (isinstance(error, InputError) or "weights" in features.recipe):
+            raise
         labels = []
     return labels if len(set(labels)) == features.n_bins else list(map(str, range(features.n_bins)))
 
