@@ -170,6 +170,15 @@ def test_label_images_are_found_beside_their_images_as_tools_name_them(extract, 
     assert texpipe.open_store(disk).features("lbp").index["value"].to_pylist()[15:17] == [16, 21]
 
 
+def test_a_manifest_can_list_the_label_images(extract, cells, tmp_path, disk):
+    rows = [f"cells/treated/{n}.tif,labels/treated/{1 - n}_masks.png" for n in range(2)]
+    (sheet := tmp_path / "wells.csv").write_text("\n".join(["path,nuclei", *rows, "cells/=contrôle/0.tif,"]))
+    assert extract(sheet, disk, regions=str(sheet), mask_from="nuclei") == (2, 0, 1)
+    assert texpipe.open_store(disk).features("lbp").index["value"].to_pylist()[15:17] == [316, 1]
+    with pytest.raises(InputError, match="no column of label images"):
+        extract(sheet, disk, regions=str(sheet))
+
+
 def test_a_stack_of_label_images_has_one_for_each_page(extract, tmp_path, disk):
     image, labels = tmp_path / "film.tif", tmp_path / "labels.tif"
     film = {"imagej": True, "metadata": {"axes": "TYX"}}

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from texpipe.datasets import names, words
+from texpipe.datasets import locators, names, words
 from texpipe.datasets.annotations import Annotations
 from texpipe.datasets.cells import Block, Sheet
 from texpipe.datasets.columns import refuse, set_aside, with_column
@@ -20,6 +20,7 @@ from texpipe.datasets.masks import joint_stamp
 from texpipe.datasets.options import DatasetOptions
 from texpipe.datasets.remarks import Remarks
 from texpipe.datasets.sheets import read_sheet
+from texpipe.errors import InputError
 from texpipe.spool import Spool, sorted_by
 
 Fault = tuple[int, str]  # a line, and what is wrong with it
@@ -66,6 +67,17 @@ def read_listed(options: DatasetOptions, remarks: Remarks) -> tuple[Sheet, Annot
         return rows
 
     return Sheet((joined(rows, found), lines) for (rows, lines), found in _beside(sheet, files)), annotations
+
+
+def with_label_images(sheet: Sheet, location: str) -> Iterator[pa.Table]:
+    """The rows, whose masks are label images. One without any fails, as it has no objects to describe."""
+    if "mask" not in sheet.filled:
+        raise InputError(
+            f"{location} has no column of label images; call it mask, or name it with --mask-from"
+        )
+    for rows in sheet:
+        rows = with_column(rows, "stamp", pc.if_else(rows["mask"].is_valid(), rows["stamp"], None))
+        yield with_column(rows, "mask", rows["mask"].fill_null(locators.ABSENT))
 
 
 def _beside(sheet: Sheet, files: Spool) -> Iterator[tuple[Block, pa.Table]]:

@@ -13,7 +13,7 @@ from texpipe.datasets.annotations import Annotations, without_masks
 from texpipe.datasets.columns import PublishedSplit, held, in_standard_order, published_splits
 from texpipe.datasets.globs import selected
 from texpipe.datasets.layouts import label_by_folders
-from texpipe.datasets.listed import read_listed
+from texpipe.datasets.listed import read_listed, with_label_images
 from texpipe.datasets.listing import Listing, look_at, unpacked
 from texpipe.datasets.masks import apart, list_masks, overlap, with_masks
 from texpipe.datasets.members import Job, Listed, here
@@ -124,6 +124,9 @@ def _find(
     options: DatasetOptions, listing: Listing | None, remarks: Remarks
 ) -> tuple[Blocks, Lists, Annotations]:
     location, masks = options.location, options.companions
+    if listing is None and options.regions == location:
+        sheet, found = read_listed(options, remarks)
+        return lambda: regrouped(with_label_images(sheet, location), RUN), (), found
     base = locators.base_of(location)
     regions = None if masks is None else list_masks(masks, base)
     lists: Lists = ()
@@ -132,7 +135,12 @@ def _find(
     if listing is None:
         sheet, annotations = read_listed(options, remarks)
         if masks and "mask" in sheet.filled:
-            raise InputError(f"{location} has a mask column; leave out that, or --masks and --regions")
+            advice = "; if it holds the label images, give the manifest itself as --regions" * bool(
+                options.regions
+            )
+            raise InputError(
+                f"{location} has a mask column; leave out that, or --masks and --regions{advice}"
+            )
         blocks = partial(regrouped, sheet, RUN)
     elif problems := outex_problems(location, listing):
         table, lists = read_outex(base, listing, problems, options, remarks)
