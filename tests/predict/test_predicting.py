@@ -1,6 +1,7 @@
 import csv
 import shutil
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
@@ -16,10 +17,10 @@ from texpipe.store.store import Store
 
 @pytest.fixture
 def write(model, cluster, disk):
-    def write(folder, target):
+    def write(folder, target, **options):
         run.check_target(target, overwrite=False)
         return run.run_prediction(
-            model, DatasetOptions(location=str(folder)), target, disk, cluster, Monitor()
+            model, DatasetOptions(location=str(folder), **options), target, disk, cluster, Monitor()
         )
 
     return write
@@ -81,3 +82,9 @@ def test_only_earlier_predictions_are_replaced(write, photos, tmp_path, name):
     with pytest.raises(InputError, match="add --overwrite"):
         write(photos, target)
     assert target.read_bytes() == edited
+
+
+def test_empty_patches_are_counted(write, tmp_path):
+    save(tmp_path / "new" / "a.png", np.pad(texture(0, 0, 32), [(0, 0), (0, 64)]))
+    summary = write(tmp_path / "new", tmp_path / "out.csv", patch=32, nodata=0).as_json()
+    assert (summary["rows"], summary["empty"], summary["failed"]) == (1, 2, 0)

@@ -16,7 +16,7 @@ from texpipe.pipeline.dispatch import Dispatcher
 from texpipe.pipeline.extract.compute import Computed, fulfil
 from texpipe.pipeline.extract.plan import Wish
 from texpipe.pipeline.extract.record import extract_all
-from texpipe.pipeline.failures import failed_only
+from texpipe.pipeline.failures import EMPTY, failed_only
 from texpipe.pipeline.marks import Marks
 from texpipe.pipeline.monitor import Monitor
 from texpipe.pipeline.outputs import check_table, table_writer
@@ -78,6 +78,7 @@ def predict_rows(
     """Write a row for each wished region, in the dataset's order, but for those with `reasons` for none."""
     located = [locate(scan.parted, scan.bound(recipe).key) for recipe in model.recipes]
     failed = dict(sorted(failed_only(reasons).items()))
+    empty = sum(reason == EMPTY for reason in reasons.values())
     ids = scan.parted.about(np.fromiter(failed, np.int64))["id"]
     failures = pa.table({"id": ids, "reason": pa.array(failed.values(), pa.string())})
     truth, values = _truth(model, scan, dispatcher.monitor.note)
@@ -93,7 +94,7 @@ def predict_rows(
     schema = pa.schema([("id", pa.string()), *zip(DECISION, types, strict=True), *known])
 
     def predict() -> Tally:
-        tally = Tally(model, scan, failures)
+        tally = Tally(model, scan, failures, empty)
         blocks = regrouped(_described(scan.parted, located, wish, reasons, values), _TASK_ROWS)
         with table_writer(target, schema) as write:
             for regions, scored in _scored(model, located, blocks, dispatcher):

@@ -29,6 +29,7 @@ class Tally:
     model: TrainedModel
     scan: Scan
     failures: pa.Table
+    empty: int  # patches or objects in which no pixel counts, which have no row
     rows: int = 0
     unknown: int = 0
     trained_on: int = 0
@@ -80,6 +81,8 @@ class Tally:
         kind = self.scan.parted.options.unit
         rows = counted(self.rows, "patch" if kind == "patches" else kind[:-1], kind)
         yield f"{rows} predicted, {self.unknown:,} of them unknown ({self.unknown_share:.1%})."
+        if self.empty:
+            yield f"Empty {kind}, which have no row: {self.empty:,}."
         if scores := self.scores():
             yield f"Against {counted(scores['scored'], 'label', 'labels')}: {in_words(scores)}."
         if self.trained_on and (scores := self.scores(unseen_only=True)):
@@ -105,6 +108,7 @@ class Tally:
             "dataset": self.scan.parted.name,
             "rows": self.rows,
             "unknown": self.unknown,
+            "empty": self.empty,
             "predicted": dict(self.predicted.most_common()),
             "trained_on": self.trained_on,
             **(self.scores() or {}),
