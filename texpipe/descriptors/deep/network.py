@@ -2,7 +2,6 @@
 
 import json
 import logging
-import math
 import os
 import threading
 from collections.abc import Sequence
@@ -38,7 +37,7 @@ class Network:
             )
         if layers > len(maps):
             raise InputError(f"layers={layers}: {name} has only {len(maps)}; use layers={len(maps)} or fewer")
-        chosen = [math.ceil(len(maps) * (i + 1) / layers) - 1 for i in range(layers)]
+        chosen = range(len(maps) - layers, len(maps))
         self.widths: dict[int, int] = {layer: maps[layer].shape[1] for layer in chosen}
         self._mean, self._deviation = (
             torch.tensor(self._model.pretrained_cfg[key], dtype=torch.float32)[:, None, None]

@@ -37,7 +37,7 @@ class Staged:
 
 @dataclass(frozen=True, kw_only=True)
 class Deep(Batched, Tiled):
-    """Pooling forgets where things lie, and so leaves texture: grain in early layers, material in late ones.
+    """Pooling forgets where things lie, and so leaves texture.
 
     A tally is the number of valid pixels, then each channel's sum over them, then its sum of squares.
     """
@@ -54,7 +54,7 @@ class Deep(Batched, Tiled):
     halo, min_size = 0, 1  # so that the smallest object of a label image has a row too
 
     model: str = "vit_small_patch14_dinov2.lvd142m"
-    layers: int = 4  # evenly spaced, and ending with the last
+    layers: int = 4  # the last blocks or stages
     size: int = 224  # the side of what the network is shown
     window: int = 512  # about the most pixels of the image that this side spans
     range: Range = _OWN_RANGE  # black and white
