@@ -20,7 +20,7 @@ def measure() -> Iterator[Row]:
         commands = (*whole, "-d", spec, "--regions", folder / "labels.tif"), (*whole, "-d", spec)
         seconds = np.min([[fresh(*command).seconds for command in commands] for _ in range(4)], axis=0)
         work = f"`extract -d {spec} --regions`, {CELLS:,} cells 30 pixels across in {SIDE}x{SIDE}"
-        yield Row(work, "the whole image", *seconds, 1 / 3 if spec == "lbp" else None)
+        yield Row(work, "the whole image", *seconds, 0.333 if spec == "lbp" else None)
 
 
 def _write(folder: Path) -> None:
