@@ -34,6 +34,8 @@ def in_new_process(group: str, environment: dict[str, str]) -> list[Row]:
 
 
 def duration(seconds: float) -> str:
+    if seconds >= 100:
+        return f"{seconds:,.0f} s"
     return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
 
 
