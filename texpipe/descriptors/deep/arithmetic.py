@@ -19,13 +19,16 @@ def in_float32(device: torch.device) -> Iterator[None]:
             for setting in (backends.cudnn.conv, backends.cuda.matmul):
                 restoring.callback(setattr, setting, "fp32_precision", setting.fp32_precision)
                 setting.fp32_precision = "ieee"
-        elif backends.mkl.is_available() and backends.mkldnn.is_available():
+        elif backends.mkldnn.is_available() and backends.cpu.get_cpu_capability() == "AVX512":
             restoring.enter_context(_LinearByOneDnn())
         yield
 
 
 class _LinearByOneDnn(TorchFunctionMode):  # type: ignore[misc]
-    """torch gives linear layers, most of a transformer, to MKL, which is a third slower on AMD processors."""
+    """torch gives linear layers, most of a transformer, to MKL, a third slower on AMD with AVX-512.
+
+    Without AVX-512, MKL is the quicker.
+    """
 
     def __torch_function__(
         self, function: Callable[..., Any], _types: Any, args: Any = (), kwargs: Any = None
